@@ -1,0 +1,3 @@
+from periscore.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Alerts: one open case a merchant, its verdicts and its history."""

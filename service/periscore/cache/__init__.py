@@ -1,0 +1,1 @@
+"""The feature cache: each merchant's latest value of each feature, with its own time."""

@@ -1,0 +1,15 @@
+"""The analyst dashboard: server-rendered pages with a little script."""
+
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+
+from periscore.dashboard import admin, audit, login, monitoring, queue, triage
+from periscore.dashboard.rendering import refusal
+
+__all__ = ["mount", "refusal"]
+
+
+def mount(app: FastAPI) -> None:
+    for pages in (login, queue, triage, audit, monitoring, admin):
+        app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(packages=[(__name__, "static")]))

@@ -1,0 +1,149 @@
+"""Transactions, from synchronous code or from the event loop."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import anyio
+import orjson
+from sqlalchemy import URL, Connection, Table, create_engine, event, exc, make_url, text
+from sqlalchemy.dialects import postgresql, sqlite
+
+from periscore.errors import PeriscoreError
+from periscore.settings import Settings
+
+T = TypeVar("T")
+
+CONNECTIONS = 4
+DEADLINE_SECONDS = 10.0
+POSTGRES_OPTIONS = {
+    "connect_timeout": 3,
+    # A peer that vanished is noticed in seconds, not in the kernel's two hours.
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "tcp_user_timeout": 20_000,
+    "application_name": "periscore",
+}
+LOCK = text("SELECT pg_advisory_xact_lock(key) FROM unnest(CAST(:keys AS bigint[])) AS key")
+
+
+class DatabaseUnavailableError(PeriscoreError):
+    """The database did not answer in time, or refused for a reason of its own."""
+
+
+def database_url(settings: Settings) -> URL:
+    if settings.database_url is None:
+        return sqlite_url(settings.data_path("periscore.db"))
+    try:
+        url = make_url(settings.database_url.get_secret_value())
+        if url.get_backend_name() in ("postgres", "postgresql"):
+            return url.set(drivername="postgresql+psycopg")
+        if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+            return url.set(drivername="sqlite")
+    except (exc.ArgumentError, ValueError):
+        pass
+    raise PeriscoreError("PERISCORE_DATABASE_URL must look like postgresql://user:password@host/db")
+
+
+def sqlite_url(path: Path) -> URL:
+    return URL.create("sqlite", database=str(path.resolve()))
+
+
+def prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.isolation_level = None  # `transaction` issues BEGIN itself
+    connection.executescript(
+        "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA foreign_keys=ON"
+    )
+
+
+class Database:
+    """A pool of connections. Work is a function of a connection, run in one transaction."""
+
+    def __init__(self, url: URL) -> None:
+        self.url = url
+        self._embedded = url.get_backend_name() == "sqlite"
+        options = {"timeout": DEADLINE_SECONDS} if self._embedded else POSTGRES_OPTIONS
+        self.engine = create_engine(
+            url,
+            connect_args={name: value for name, value in options.items() if name not in url.query},
+            pool_size=CONNECTIONS,
+            max_overflow=CONNECTIONS,
+            pool_timeout=2,
+            pool_pre_ping=not self._embedded,
+            hide_parameters=True,
+            json_serializer=lambda value: orjson.dumps(value).decode(),
+            json_deserializer=orjson.loads,
+        )
+        if self._embedded:
+            event.listen(self.engine, "connect", prepare_sqlite)
+        self._threads = anyio.CapacityLimiter(CONNECTIONS)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def transaction(self, *, write: bool = True) -> Iterator[Connection]:
+        try:
+            with self.engine.begin() as connection:
+                if self._embedded:
+                    connection.exec_driver_sql("BEGIN IMMEDIATE" if write else "BEGIN")
+                yield connection
+        except exc.SQLAlchemyError as error:
+            cause = getattr(error, "orig", None) or error
+            # Only these two are the fault of the data. A read-only standby, a full disk or a
+            # lost connection may pass, so callers keep their records and try again.
+            if isinstance(error, exc.IntegrityError | exc.DataError) or not isinstance(
+                error, exc.DBAPIError | exc.TimeoutError
+            ):
+                raise
+            place = self.url.set(query={}).render_as_string(hide_password=True)
+            reason = str(cause).partition("\n")[0]
+            raise DatabaseUnavailableError(f"Cannot use the database {place}: {reason}") from cause
+
+    async def read(self, work: Callable[[Connection], T], deadline: float = DEADLINE_SECONDS) -> T:
+        return await self._run(work, deadline, write=False)
+
+    async def write(self, work: Callable[[Connection], T], deadline: float = DEADLINE_SECONDS) -> T:
+        """Work that misses its deadline may still commit, so it must be safe to repeat."""
+        return await self._run(work, deadline, write=True)
+
+    async def _run(self, work: Callable[[Connection], T], deadline: float, *, write: bool) -> T:
+        def run() -> T:
+            with self.transaction(write=write) as connection:
+                return work(connection)
+
+        # The thread owns the connection from start to end, so a caller that gives up leaks nothing.
+        with anyio.move_on_after(deadline):
+            return await anyio.to_thread.run_sync(
+                run, abandon_on_cancel=True, limiter=self._threads
+            )
+        raise DatabaseUnavailableError("The database did not answer in time")
+
+
+def lock(connection: Connection, names: Iterable[str]) -> None:
+    """Hold these names until the transaction ends. SQLite has one writer at a time anyway."""
+    if connection.dialect.name == "postgresql":
+        digests = (blake2b(name.encode(), digest_size=8).digest() for name in set(names))
+        keys = sorted(int.from_bytes(digest, signed=True) for digest in digests)
+        connection.execute(LOCK, {"keys": keys})
+
+
+def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that can take an ON CONFLICT clause."""
+    return (postgresql if connection.dialect.name == "postgresql" else sqlite).insert(table)  # type: ignore[no-any-return]
+
+
+def add_to(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+    """Insert rows of counts, or add them to the rows that have the same primary key."""
+    key = table.primary_key.columns.keys()
+    statement = upsert(connection, table)
+    sums = {c.name: c + statement.excluded[c.name] for c in table.c if c.name not in key}
+    # Every writer takes its row locks in one order, so none can deadlock.
+    ordered = sorted(rows, key=lambda row: [row[name] for name in key])
+    connection.execute(statement.on_conflict_do_update(index_elements=key, set_=sums), ordered)

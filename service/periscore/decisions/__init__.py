@@ -1,0 +1,1 @@
+"""Decisions: what was scored, and how it reaches the database whatever fails."""

@@ -1,0 +1,1 @@
+"""Truth that arrives apart from an alert: chargebacks and audits."""

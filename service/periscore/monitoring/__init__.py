@@ -1,0 +1,1 @@
+"""Whether the model can be trusted: outcomes, traffic, drift and recall."""

@@ -1,0 +1,136 @@
+"""The share of fraudulent merchants that were flagged.
+
+Verdicts on alerts cannot tell: they never see a miss. Two other sources can, each on its own.
+"""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from sqlalchemy import Connection, Date, Integer, cast, exists, func, select
+
+from periscore.clock import now, start_of
+from periscore.database.tables import alerts, daily_scores, decisions, labels
+from periscore.intervals import weighted_count, wilson
+from periscore.scoring.manifest import Estimate
+from periscore.settings import Settings
+
+MIN_FRAUDS = 5
+MIN_AUDITS = 20
+
+
+@dataclass
+class Recall:
+    """An estimate is None when it is unknown."""
+
+    first_day: date
+    last_day: date
+    from_labels: Estimate | None
+    labelled: int
+    from_audit: Estimate | None
+    audited: int
+
+
+def estimate(connection: Connection, settings: Settings) -> Recall:
+    """Recall over the days that are still kept, and old enough for their labels to have come."""
+    today = now().date()
+    first = today - timedelta(days=settings.retention_days) + settings.label_window
+    last = today - timedelta(days=settings.label_delay_days)
+    scored = labelled_frauds(connection, first, last, settings.label_window)
+    caught = sum(flagged for _, flagged in scored.values())
+    from_labels = wilson(caught / len(scored), len(scored)) if len(scored) >= MIN_FRAUDS else None
+    return Recall(first, last, from_labels, len(scored), *from_audit(connection, first, last))
+
+
+def labelled_frauds(
+    connection: Connection, first: date, last: date, window: timedelta
+) -> dict[str, tuple[float, bool]]:
+    """Merchants with a late fraud label: their highest score near it, and whether one was flagged.
+
+    Chargebacks come whether or not there was an alert, so these are a fair sample of fraud.
+    """
+    postgres = connection.dialect.name == "postgresql"
+    day = (
+        cast(func.timezone("UTC", labels.c.as_of), Date) if postgres else func.date(labels.c.as_of)
+    )
+    apart = (
+        daily_scores.c.day - day
+        if postgres
+        else func.julianday(daily_scores.c.day) - func.julianday(day)
+    )
+    query = (
+        select(
+            labels.c.merchant_id,
+            func.max(daily_scores.c.score),
+            func.max(cast(daily_scores.c.flagged, Integer)),
+        )
+        .join_from(labels, daily_scores, labels.c.merchant_id == daily_scores.c.merchant_id)
+        .where(labels.c.label == "fraud", labels.c.source == "late")
+        .where(labels.c.as_of >= start_of(first), labels.c.as_of < start_of(last + timedelta(1)))
+        .where(func.abs(apart) <= window.days)
+        .group_by(labels.c.merchant_id)
+    )
+    return {id_: (score, bool(flagged)) for id_, score, flagged in connection.execute(query)}
+
+
+def from_audit(connection: Connection, first: date, last: date) -> tuple[Estimate | None, int]:
+    """Confirmed alerts against misses weighted up from the audit sample, and the audits made."""
+    start, end = start_of(first), start_of(last + timedelta(1))
+    never_flagged = ~exists().where(
+        alerts.c.merchant_id == decisions.c.merchant_id,
+        alerts.c.first_as_of < end,
+        alerts.c.last_as_of >= start,
+    )
+    sampled = select(decisions.c.merchant_id).distinct()
+    sampled = sampled.where(
+        ~decisions.c.flagged, decisions.c.as_of.between(start, end), never_flagged
+    )
+    audits = select(labels.c.merchant_id, func.min(labels.c.label)).group_by(labels.c.merchant_id)
+    audits = audits.where(labels.c.source == "audit", labels.c.as_of.between(start, end))
+    if connection.execute(audits.limit(1)).first() is None:
+        return None, 0
+    found = connection.execute(audits.where(labels.c.merchant_id.in_(sampled))).all()
+    caught = confirmed(connection, first, last)
+    if len(found) < MIN_AUDITS or caught < MIN_FRAUDS:
+        return None, len(found)
+    effort = (
+        len(found) / connection.scalars(select(func.count()).select_from(sampled.subquery())).one()
+    )
+    chance = sampling_chances(connection, [id_ for id_, _ in found], first, last)
+    weights = {id_: 1 / (chance[id_] * effort) for id_, _ in found if id_ in chance}
+    misses = [weights[id_] for id_, label in found if label == "fraud" and id_ in weights]
+    missed, fewest, most = weighted_count(misses, max(weights.values(), default=1.0))
+    value, low, high = (caught / (caught + count) for count in (missed, most, fewest))
+    return Estimate(value=value, low=low, high=high), len(found)
+
+
+def confirmed(connection: Connection, first: date, last: date) -> float:
+    """Fraudulent merchants among those alerted, taking the unjudged to be like the judged."""
+    merchants = func.count(alerts.c.merchant_id.distinct())
+    judged = alerts.c.status.in_(["fraud", "legitimate"])
+    query = select(
+        merchants, merchants.filter(judged), merchants.filter(alerts.c.status == "fraud")
+    )
+    alerted, decided, frauds = connection.execute(
+        query.where(
+            alerts.c.first_as_of < start_of(last + timedelta(1)),
+            alerts.c.last_as_of >= start_of(first),
+        )
+    ).one()
+    return float(frauds * alerted / decided) if decided else 0.0
+
+
+def sampling_chances(
+    connection: Connection, merchant_ids: list[str], first: date, last: date
+) -> dict[str, float]:
+    """Each merchant's chance of being sampled on at least one of the days."""
+    passed_over: dict[str, list[float]] = defaultdict(list)
+    query = select(daily_scores.c.merchant_id, daily_scores.c.chance).where(
+        daily_scores.c.merchant_id.in_(merchant_ids),
+        daily_scores.c.day.between(first, last),
+        daily_scores.c.chance > 0,
+    )
+    for merchant_id, chance in connection.execute(query):
+        passed_over[merchant_id].append(1 - chance)
+    return {id_: 1 - math.prod(days) for id_, days in passed_over.items()}

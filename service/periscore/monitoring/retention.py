@@ -1,0 +1,48 @@
+"""Dropping what is past its time, a little at once so that no lock is held for long."""
+
+from datetime import timedelta
+
+from sqlalchemy import ColumnElement, Connection, Table, delete, exists, select, tuple_
+
+from periscore.clock import now
+from periscore.database.tables import (
+    alerts,
+    daily_scores,
+    decisions,
+    labels,
+    shadow_scores,
+    traffic,
+)
+from periscore.settings import Settings
+
+BATCH = 5000
+
+
+def expire(connection: Connection, settings: Settings) -> bool:
+    """Drop a batch of each kind, and say whether more may be left.
+
+    Alerts, their history, labels and the decisions of open alerts are never dropped.
+    """
+    cutoff = now() - timedelta(days=settings.retention_days)
+    labelled = exists().where(labels.c.merchant_id == decisions.c.merchant_id)
+    expired: list[tuple[Table, ColumnElement[bool]]] = [
+        (decisions, ~decisions.c.flagged & (decisions.c.received_at < cutoff) & ~labelled),
+        (daily_scores, daily_scores.c.day < cutoff.date()),
+        (traffic, traffic.c.day < cutoff.date()),
+        (shadow_scores, shadow_scores.c.at < cutoff),
+    ]
+    if settings.closed_retention_days is not None:
+        before = now() - timedelta(days=settings.closed_retention_days)
+        closed = exists().where(
+            alerts.c.id == decisions.c.alert_id,
+            alerts.c.closed_at < before,
+            alerts.c.decision_id != decisions.c.id,
+        )
+        expired.append((decisions, (decisions.c.received_at < before) & closed))
+    return BATCH in [drop(connection, table, condition) for table, condition in expired]
+
+
+def drop(connection: Connection, table: Table, condition: ColumnElement[bool]) -> int:
+    key = table.primary_key.columns
+    chosen = select(*key).where(condition).limit(BATCH).correlate_except(table)
+    return connection.execute(delete(table).where(tuple_(*key).in_(chosen))).rowcount

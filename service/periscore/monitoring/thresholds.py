@@ -1,0 +1,57 @@
+"""What other false-positive rates would have meant lately."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import Connection
+
+from periscore.clock import now, start_of
+from periscore.monitoring import store
+from periscore.monitoring.recall import labelled_frauds
+from periscore.scoring.scorer import threshold
+from periscore.settings import Settings
+
+DAYS = 30
+
+
+@dataclass
+class WhatIf:
+    fpr: float
+    score: float
+    merchants_a_day: float
+    alerts_a_day: float
+    frauds_lost: int
+    frauds_gained: int
+
+
+def what_if(
+    connection: Connection, rates: Sequence[float], settings: Settings
+) -> tuple[list[WhatIf], int]:
+    """One row a rate, and the number of confirmed frauds in the period.
+
+    How many alerts a flagged merchant raises depends on when analysts close them, so the real
+    number of alerts is scaled by the number of merchants that would have been flagged.
+    """
+    today = now().date()
+    since = today - timedelta(days=DAYS - 1)
+    scores = [threshold(rate) for rate in rates]
+    days = max(len(store.traffic_by_day(connection, since)), 1)
+    opened = sum(row.alerts for row in store.outcomes(connection) if row.day >= since)
+    flagged, merchants, merchant_days = store.merchant_days_above(connection, since, scores)
+    alerts_each = opened / flagged if flagged else 1.0
+    caught = store.confirmed_fraud_scores(connection, start_of(since))
+    labelled = labelled_frauds(connection, since, today, settings.label_window).values()
+    missed = [score for score, was_flagged in labelled if not was_flagged]
+    rows = [
+        WhatIf(
+            fpr=rate,
+            score=score,
+            merchants_a_day=merchant_days[i] / days,
+            alerts_a_day=merchants[i] * alerts_each / days,
+            frauds_lost=sum(high < score for high in caught),
+            frauds_gained=sum(high >= score for high in missed),
+        )
+        for i, (rate, score) in enumerate(zip(rates, scores, strict=True))
+    ]
+    return rows, len(caught)

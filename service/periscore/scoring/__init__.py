@@ -1,0 +1,1 @@
+"""The scoring core: bundles, binding by name, scores and reasons. It knows nothing of HTTP."""

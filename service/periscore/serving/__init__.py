@@ -1,0 +1,1 @@
+"""A worker process: its parts, its scoring pipeline and its background jobs."""

@@ -1,0 +1,1 @@
+"""Signed webhooks, sent from an outbox."""

@@ -1,0 +1,1 @@
+"""The default model: masked trees, a small network and a novelty channel."""

@@ -1,0 +1,42 @@
+"""Scoring a file of any size into another."""
+
+from pathlib import Path
+
+import polars as pl
+
+from periscore.scoring.frames import match, to_matrix
+from periscore.scoring.model import Model
+from periscore_training.data.roles import ID
+from periscore_training.progress import Report, silent
+from periscore_training.tables.reader import Table
+from periscore_training.tables.writer import check_output, write_table
+
+
+def score_file(
+    model: Model,
+    table: Table,
+    out: Path,
+    *,
+    id_column: str | None = None,
+    reasons: bool = False,
+    allow_absent: bool = False,
+    report: Report = silent,
+) -> tuple[int, int]:
+    """Returns the number of rows, and of flagged ones."""
+    check_output(out, table.path)
+    with table.blamed():
+        found = match(model.columns.names, table.columns, allow_absent=allow_absent)
+    id_column = table.choose(id_column, model.manifest.training.id_column or ID, ID)
+    ids = [id_column] if id_column else []
+    done = flagged = 0
+
+    def score(batch: pl.DataFrame) -> pl.DataFrame:
+        nonlocal done, flagged
+        scored = model.score_matrix(to_matrix(batch, model.columns, found))
+        if reasons:
+            scored = scored.with_columns(model.reasons_column(batch, found, scored["flagged"]))
+        done, flagged = done + len(scored), flagged + int(scored["flagged"].sum())
+        report("Scoring", done, table.rows)
+        return pl.DataFrame([*(batch[name] for name in ids), *scored])
+
+    return write_table(table.map(score, [*ids, *found.values()], ids), out), flagged

@@ -1,0 +1,1 @@
+"""From tables to the rows that training fits and calibrates on."""

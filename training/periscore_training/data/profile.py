@@ -1,0 +1,66 @@
+"""What ordinary rows look like, and which columns give the label away."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from periscore.monitoring.drift import MAX_EDGES
+from periscore.scoring.manifest import Feature, Histogram
+from periscore.scoring.values import Matrix, readable
+from periscore_training.data.dataset import Rows
+from periscore_training.metrics import auroc
+
+USUAL_RANGE = (0.05, 0.95)
+LEAK_AUROC = 0.995
+MIN_FRAUDS_FOR_LEAKS = 5
+
+
+def histogram(values: Matrix, edges: Sequence[float], weight: NDArray[np.float64]) -> Histogram:
+    known = ~np.isnan(values)
+    bins = np.searchsorted(np.float32(edges), values[known], side="right")  # type: ignore[arg-type]
+    shares = np.bincount(bins, weight[known], len(edges) + 1) / weight.sum()
+    missing = float(weight[~known].sum() / weight.sum())
+    return Histogram(edges=list(edges), shares=shares.round(6).tolist(), missing=round(missing, 6))
+
+
+def quantiles(values: Matrix, levels: Sequence[float], weight: NDArray[np.float64]) -> list[float]:
+    found = np.quantile(values, levels, weights=weight, method="inverted_cdf")
+    return [value or 0.0 for value in readable(np.asarray(found, np.float32))]
+
+
+def describe(feature: Feature, values: Matrix, weight: NDArray[np.float64]) -> Feature:
+    known = ~np.isnan(values)
+    facts: dict[str, object] = {}
+    edges: list[float] = []
+    if feature.kind == "category":
+        edges = [code + 0.5 for code in range(min(len(feature.categories), MAX_EDGES))]
+        totals = np.bincount(values[known].astype(int), weight[known], len(feature.categories) + 1)
+        facts["typical"] = feature.categories[totals[:-1].argmax()] if feature.categories else None
+    elif known.any():
+        levels = [*USUAL_RANGE, *(i / (MAX_EDGES + 1) for i in range(1, MAX_EDGES + 1))]
+        low, high, *deciles = quantiles(values[known], levels, weight[known])
+        facts = {"typical": deciles[MAX_EDGES // 2], "usual_range": (low, high)}
+        # A value that many rows share gets a bin of its own, so that leaving it shows as drift.
+        shared = {edge for edge in deciles if deciles.count(edge) > 1}
+        above = np.nextafter(np.array(sorted(shared), np.float32), np.float32(3e38)).tolist()
+        edges = sorted({*deciles, *above})
+    return feature.model_copy(update={**facts, "histogram": histogram(values, edges, weight)})
+
+
+def leaks(features: Sequence[Feature], ordinary: Rows, frauds: Rows) -> list[str]:
+    """Features whose value, or whose absence, tells the classes apart all by itself."""
+    if frauds.merchants < MIN_FRAUDS_FOR_LEAKS:
+        return []
+    values = np.vstack([ordinary.values[:5000], frauds.values[:5000]])
+    fraud = np.arange(len(values)) >= min(len(ordinary), 5000)
+    found = []
+    for feature, column in zip(features, values.T, strict=True):
+        if feature.kind == "category":
+            codes = np.nan_to_num(column + 1).astype(int)
+            views = [(np.bincount(codes, fraud) / np.bincount(codes).clip(1))[codes]]
+        else:
+            views = [np.nan_to_num(column, nan=side) for side in (-np.inf, np.inf)]
+        if any(abs(auroc(fraud, view) - 0.5) >= LEAK_AUROC - 0.5 for view in views):
+            found.append(feature.name)
+    return found

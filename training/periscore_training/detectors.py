@@ -1,0 +1,116 @@
+"""The three models, each a function from raw values to an uncalibrated score."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import softplus
+
+from periscore_training.auto.forest import Forest, train_forest
+from periscore_training.auto.network import train_network
+from periscore_training.auto.settings import AutoSettings
+from periscore_training.imad import settings as imad
+from periscore_training.imad.networks import Imputer
+from periscore_training.layers import Polyline, in_chunks
+from periscore_training.learner import Learner
+from periscore_training.material import SAMPLE_ROWS, Material
+from periscore_training.options import ModelName
+from periscore_training.pia_wal import settings as pia_wal
+from periscore_training.pia_wal.training import train_pia_wal
+
+# The shares of ordinary rows at which novelty is turned into rarity.
+TAIL_SHARES = (1.0, 0.5, 0.2, 0.05, 0.01, 0.002, 0.0005)
+
+
+@dataclass(frozen=True)
+class Preset:
+    imad: imad.ImadSettings
+    pia_wal: pia_wal.PiaWalSettings
+    auto: AutoSettings = AutoSettings()
+
+
+PRESETS = {
+    "default": Preset(imad.ImadSettings(), pia_wal.PiaWalSettings()),
+    "paper": Preset(imad.PAPER, pia_wal.PAPER),
+}
+
+
+class Detector(nn.Module):
+    """`forward` gives one score a row. `members` gives one a row and fold, for estimates."""
+
+    supervised = True
+
+    def members(self, raw: Tensor) -> Tensor:
+        scores: Tensor = self(raw)
+        return scores[:, None]
+
+
+class ImadDetector(Detector):
+    supervised = False
+
+    def __init__(self, material: Material, local: float) -> None:
+        super().__init__()
+        self.imad, self.novelty = material.imad, material.novelty if local else None
+        sample = material.pool[:SAMPLE_ROWS]
+        self.norm_weight = (1 - local) / max(float(self.imad(sample).mean()), 1e-6)
+        self.novelty_weight = local / float(self.novelty(sample).mean()) if self.novelty else 0.0
+
+    def forward(self, raw: Tensor) -> Tensor:
+        filled = self.imad.imputer(raw)
+        score: Tensor = self.norm_weight * self.imad(filled)
+        return score + self.novelty_weight * self.novelty(filled) if self.novelty else score
+
+
+class PiaWalDetector(Detector):
+    def __init__(self, imputer: Imputer, learner: Learner) -> None:
+        super().__init__()
+        self.imputer, self.learner = imputer, learner
+
+    def members(self, raw: Tensor) -> Tensor:
+        scores: Tensor = self.learner(self.imputer(raw))
+        return scores
+
+    def forward(self, raw: Tensor) -> Tensor:
+        return self.members(raw).mean(1)
+
+
+class AutoDetector(Detector):
+    def __init__(
+        self, material: Material, network: Learner, forest: Forest, settings: AutoSettings
+    ) -> None:
+        super().__init__()
+        self.imputer, self.novelty = material.imputer, material.novelty
+        self.network, self.forest, self.settings = network, forest, settings
+        shares = torch.tensor(TAIL_SHARES, device=material.rng.device)
+        distances = in_chunks(self.novelty, material.pool[-SAMPLE_ROWS:])
+        self.log_rarity = Polyline(distances.quantile(1 - shares), -shares.log())
+
+    def blend(self, forest: Tensor, network: Tensor, log_rarity: Tensor) -> Tensor:
+        settings = self.settings
+        known = (1 - settings.network_weight) * forest + settings.network_weight * network
+        if not settings.novelty_weight:
+            return known
+        unknown = math.log(settings.novelty_weight) + settings.novelty_power * log_rarity
+        return unknown + softplus(known - unknown)
+
+    def members(self, raw: Tensor) -> Tensor:
+        filled = self.imputer(raw)
+        log_rarity = self.log_rarity(self.novelty(filled))[:, None]
+        return self.blend(self.forest.members(raw), self.network(filled), log_rarity)
+
+    def forward(self, raw: Tensor) -> Tensor:
+        filled = self.imputer(raw)
+        log_rarity = self.log_rarity(self.novelty(filled))
+        return self.blend(self.forest(raw), self.network(filled).mean(1), log_rarity)
+
+
+def train_detector(name: ModelName, material: Material, preset: Preset) -> Detector:
+    if name == "imad" or not len(material.frauds):
+        return ImadDetector(material, preset.imad.local)
+    if name == "pia-wal":
+        return PiaWalDetector(material.imputer, train_pia_wal(material, preset.pia_wal))
+    network = train_network(material, preset.auto.network)
+    suspicion = in_chunks(PiaWalDetector(material.imputer, network), material.ordinary)
+    forest = train_forest(material, suspicion, preset.auto.forest)
+    return AutoDetector(material, network, forest, preset.auto)

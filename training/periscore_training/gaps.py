@@ -1,0 +1,45 @@
+"""Keeping the false-positive promise when features are missing.
+
+Doubt alone lifts some ordinary rows over the threshold. A row's score is therefore lowered by as
+much as its kind of gaps would lift the threshold's quantile of ordinary rows.
+"""
+
+import torch
+from torch import Tensor
+
+from periscore_training.detectors import Detector
+from periscore_training.layers import Polyline, in_chunks
+from periscore_training.material import Material
+from periscore_training.sampling import draw, uniform
+
+BLANKED_SHARES = (0.1, 0.2, 0.35, 0.5, 0.7, 0.9)
+ROWS = 10_000
+# The quantile must have enough rows beyond it to be steady.
+MIN_TAIL = 0.002
+
+
+class Guarded(Detector):
+    def __init__(self, detector: Detector, material: Material, fpr: float) -> None:
+        super().__init__()
+        self.detector, self.supervised = detector, detector.supervised
+        rows, level = draw(material.calibration, ROWS, material.rng), 1 - max(fpr, MIN_TAIL)
+        lots = uniform(material.rng, *rows.shape)
+        gaps, thresholds = [], []
+        for i, rate in enumerate((0, *BLANKED_SHARES)):
+            material.report("Trying missing fields", i, len(BLANKED_SHARES) + 1)
+            blanked = rows.masked_fill(lots < rate, torch.nan)
+            gaps.append(self.gap(blanked).mean())
+            thresholds.append(in_chunks(detector, blanked).quantile(level))
+        lift = torch.stack(thresholds) - thresholds[0]
+        self.lift = Polyline(torch.stack(gaps), lift.clamp_min(0))
+
+    def gap(self, raw: Tensor) -> Tensor:
+        return raw.isnan().float().mean(1)
+
+    def members(self, raw: Tensor) -> Tensor:
+        lift: Tensor = self.lift(self.gap(raw))
+        return self.detector.members(raw) - lift[:, None]
+
+    def forward(self, raw: Tensor) -> Tensor:
+        score: Tensor = self.detector(raw) - self.lift(self.gap(raw))
+        return score

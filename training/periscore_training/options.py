@@ -1,0 +1,42 @@
+"""What a user can choose about training."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from periscore.errors import PeriscoreError
+from periscore.scoring.manifest import MAX_FPR
+
+ModelName = Literal["auto", "pia-wal", "imad"]
+PresetName = Literal["default", "paper"]
+DeviceName = Literal["auto", "cpu", "cuda"]
+
+
+@dataclass(frozen=True)
+class Options:
+    """A column that is not named is looked for as `label`, `merchant_id`, `date` or `sample_weight`."""
+
+    label: str | None = None
+    id: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    ignore: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    model: ModelName = "auto"
+    preset: PresetName = "default"
+    fpr: float = 0.01
+    hidden_fraud: float = 0.0
+    seed: int = 0
+    device: DeviceName = "auto"
+    simulated: bool = False
+
+    def __post_init__(self) -> None:
+        for name, choices in (("model", ModelName), ("preset", PresetName), ("device", DeviceName)):
+            if getattr(self, name) not in get_args(choices):
+                raise PeriscoreError(f"--{name} must be one of {', '.join(get_args(choices))}.")
+        if not 0 < self.fpr <= MAX_FPR:
+            raise PeriscoreError(f"--fpr must be above 0 and at most {MAX_FPR}, not {self.fpr}.")
+        if not 0 <= self.hidden_fraud < MAX_FPR:
+            raise PeriscoreError(f"--hidden-fraud must be from 0 to 0.5, not {self.hidden_fraud}.")
+        if not 0 <= self.seed < 2**63:
+            raise PeriscoreError(f"--seed must be from 0 to 2^63 - 1, not {self.seed}.")

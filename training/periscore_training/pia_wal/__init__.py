@@ -1,0 +1,1 @@
+"""PIA-WAL: a deviation scorer, helped by a generator of peripheral normal rows."""

@@ -1,0 +1,59 @@
+"""PIA-WAL's hyperparameters."""
+
+from dataclasses import dataclass
+
+from periscore_training.learner import LearnerSettings
+
+
+@dataclass(frozen=True)
+class GanSettings:
+    """`steps` is the generator's steps an epoch. With none there is no generator."""
+
+    noise: int = 32
+    generator: tuple[int, ...] = (128, 128)
+    leaky_output: bool = False
+    critic: tuple[int, ...] = (128, 64)
+    critic_steps: int = 5
+    penalty: float = 10.0
+    learning_rate: float = 5e-4
+    batch: int = 128
+    steps: int = 100
+
+
+@dataclass(frozen=True)
+class PiaWalSettings:
+    """An epoch is `steps` batches, or one pass over the normal rows if that is None.
+
+    `peripheral_share` of each normal batch is drawn by the balanced sampling that the paper
+    uses for the generator only. `peripheral` and `quality` switch the paper's two weights.
+    """
+
+    learner: LearnerSettings = LearnerSettings()
+    gan: GanSettings = GanSettings()
+    margin: float = 5.0
+    l2: float = 0.01
+    fraud_weight: float = 0.3
+    peripheral_share: float = 0.25
+    learning_rate: float = 1e-3
+    annealed: bool = True
+    batch: int = 128
+    epochs: int = 6
+    steps: int | None = 250
+    patience: int | None = None
+    peripheral: bool = True
+    quality: bool = True
+
+
+PAPER = PiaWalSettings(
+    learner=LearnerSettings(members=1, hidden=20, bins=0, max_hidden_share=0, max_swapped_share=0),
+    gan=GanSettings(
+        generator=(512, 512, 512), leaky_output=True, learning_rate=1e-4, batch=256, steps=1000
+    ),
+    fraud_weight=1.0,
+    peripheral_share=0.0,
+    learning_rate=1e-4,
+    annealed=False,
+    epochs=30,
+    steps=None,
+    patience=2,
+)

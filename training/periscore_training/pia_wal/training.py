@@ -1,0 +1,68 @@
+"""Algorithm 1 of the PIA-WAL paper, behind the ImAD imputer."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from periscore_training.layers import anneal, descend, in_chunks
+from periscore_training.learner import Batches, Learner
+from periscore_training.material import Material
+from periscore_training.pia_wal.gan import WeightedGan
+from periscore_training.pia_wal.losses import (
+    balanced_sample,
+    fraud_deviation,
+    normal_deviation,
+    peripheral_weights,
+)
+from periscore_training.pia_wal.settings import PiaWalSettings
+from periscore_training.sampling import indices
+
+
+def score_loss(
+    learner: Learner,
+    rows: Tensor,
+    seen_by: Tensor,
+    quality: Tensor | None,
+    settings: PiaWalSettings,
+) -> Tensor:
+    """Eq. 8 on frauds, normal rows and generated rows, in that order. Without the last, Eq. 4."""
+    frauds, normal, *generated = learner(rows).split(settings.batch)
+    loss = normal_deviation(normal)
+    loss += settings.fraud_weight * fraud_deviation(frauds, settings.margin, seen_by)
+    if quality is not None:
+        loss += quality * normal_deviation(generated[0])
+    return loss + settings.l2 * learner.hidden_weight.square().sum() / settings.learner.members
+
+
+def train_pia_wal(material: Material, settings: PiaWalSettings) -> Learner:
+    rng, size, pool = material.rng, settings.batch, material.pool
+    learner = material.new_learner(settings.learner)
+    batches = Batches(material.imputer, material.frauds, material.folds, settings.learner, rng)
+    gan = WeightedGan(pool, settings.gan, rng)
+    optimizer = torch.optim.RMSprop(learner.parameters(), settings.learning_rate, 0.9, 1e-7)
+    steps = settings.steps or math.ceil(len(material.ordinary) / size)
+    total, losses, quality = settings.epochs * steps, [], None
+    for epoch in range(settings.epochs):
+        normal = indices(rng, len(material.ordinary), steps * size).view(steps, size)
+        if epoch:
+            weights = peripheral_weights(in_chunks(learner, pool).mean(1), settings.margin)
+            weights = weights if settings.peripheral else torch.ones_like(weights)
+            hard = round(settings.peripheral_share * size)
+            normal[:, :hard] = balanced_sample(weights, steps * hard, rng).view(steps, hard)
+            if settings.gan.steps:
+                quality = gan.fit(weights) ** settings.quality
+        spent = torch.zeros((), device=rng.device)
+        for step, chosen in enumerate(normal, epoch * steps):
+            anneal(optimizer, settings.learning_rate, step / total * settings.annealed)
+            frauds, seen_by = batches.frauds(size)
+            generated = None if quality is None else gan.generate(size)
+            rows = batches.filled(torch.cat([frauds, material.ordinary[chosen]]), generated)
+            loss = score_loss(learner, rows, seen_by, quality, settings)
+            descend(optimizer, loss, max_norm=1.0)
+            spent += loss.detach()
+            material.report("Training PIA-WAL", step + 1, total)
+        losses.append(float(spent))
+        if settings.patience and epoch - losses.index(min(losses)) >= settings.patience:
+            break
+    return learner.requires_grad_(False)

@@ -1,0 +1,1 @@
+"""Simulated merchants and their transactions, for demos, tests and benchmarks."""

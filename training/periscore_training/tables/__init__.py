@@ -1,0 +1,1 @@
+"""Reading tables as people really save them, and writing them atomically."""

@@ -1,0 +1,1 @@
+"""From transactions to one row of features per merchant and day."""

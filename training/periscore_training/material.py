@@ -1,6 +1,7 @@
 """What every detector is built from: the rows on their device, and a trained ImAD."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 
 import torch
@@ -15,7 +16,7 @@ from periscore_training.imad.training import train_imad
 from periscore_training.layers import in_chunks
 from periscore_training.learner import Learner, LearnerSettings
 from periscore_training.novelty import Novelty
-from periscore_training.options import DeviceName
+from periscore_training.options import DeviceName, PresetName
 from periscore_training.progress import Report
 
 SAMPLE_ROWS = 20_000
@@ -26,6 +27,23 @@ def choose_device(name: DeviceName) -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise PeriscoreError("--device cuda: PyTorch finds no GPU here. Use --device auto or cpu.")
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def processor(preset: PresetName) -> Iterator[None]:
+    """Set PyTorch up for training, and put it back afterwards.
+
+    The default networks are too small to share among threads: a second one gains little on an idle
+    machine and costs fivefold on a busy one. Vanishing weights would slow every step.
+    """
+    threads = torch.get_num_threads()
+    torch.set_num_threads(threads if preset == "paper" else 1)
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(threads)
 
 
 class Material:

@@ -25,7 +25,7 @@ from periscore_training.export.onnx_graph import check_export, export_detector, 
 from periscore_training.export.validation import self_check, validate
 from periscore_training.gaps import Guarded
 from periscore_training.layers import in_chunks
-from periscore_training.material import Material, choose_device
+from periscore_training.material import Material, choose_device, processor
 from periscore_training.metrics import Numbers, blanked
 from periscore_training.options import Options
 from periscore_training.progress import Report, silent
@@ -41,11 +41,11 @@ def train_bundle(
     choose_device(options.device)
     preset = preset or PRESETS[options.preset]
     schema, rows = read_dataset(tables, options, report)
-    material = prepare(schema, rows, options, preset, report)
-    del rows
-    return finish(
-        schema, material, train_detector(options.model, material, preset), options, preset
-    )
+    with processor(options.preset):
+        material = prepare(schema, rows, options, preset, report)
+        del rows
+        detector = train_detector(options.model, material, preset)
+        return finish(schema, material, detector, options, preset)
 
 
 def prepare(

@@ -77,8 +77,13 @@ def features(
     from periscore_training.transactions.pipeline import FraudList, build_features
 
     optional = {
-        "payer": payer, "status": status, "refund": refund, "channel": channel,
-        "country": country, "mcc": mcc, "label": label,
+        "payer": payer,
+        "status": status,
+        "refund": refund,
+        "channel": channel,
+        "country": country,
+        "mcc": mcc,
+        "label": label,
     }
     layout = Layout(
         merchant,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import lightgbm
 import numpy as np
@@ -9,11 +10,13 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from periscore.scoring.graph import offline_threads
 from periscore.scoring.values import Matrix
 from periscore_training.auto.settings import ForestSettings
 from periscore_training.auto.tree_nodes import TreeColumns, tree_attributes
-from periscore_training.data.split import FOLDS
+from periscore_training.data.split import FOLDS, Split
 from periscore_training.material import Material
+from periscore_training.progress import counted
 
 HARD_COPIES, MAX_EASY_COPIES = 2, 3
 MAX_FRAUD_ROWS = 20_000
@@ -29,8 +32,8 @@ class Forest(nn.Module):
         self._boosters, self._priors, self._columns = boosters, priors, columns
 
     def members(self, raw: Tensor) -> Tensor:
-        table, threads = self._columns.table(raw.cpu().numpy()), torch.get_num_threads()
-        logits = [b.predict(table, raw_score=True, num_threads=threads) for b in self._boosters]
+        table = self._columns.table(raw.cpu().numpy())
+        logits = [b.predict(table, raw_score=True, num_threads=1) for b in self._boosters]
         return torch.from_numpy(np.array(logits).T - self._priors).to(raw)
 
     def forward(self, raw: Tensor) -> Tensor:
@@ -65,43 +68,59 @@ def blank(rows: Matrix, settings: ForestSettings, rng: np.random.Generator) -> N
     rows[rng.random(rows.shape, np.float32) < rates[:, None]] = np.nan
 
 
+def train_member(
+    split: Split,
+    fold: int,
+    ranking: NDArray[np.intp],
+    columns: TreeColumns,
+    settings: ForestSettings,
+    rng: np.random.Generator,
+) -> tuple[lightgbm.Booster, float]:
+    """A booster, and the log odds of fraud in what it learned from."""
+    chosen, weights = ordinary_sample(ranking, settings, rng)
+    frauds = split.frauds[split.folds != fold]
+    count = min(max(settings.fraud_copies, 3 * len(frauds)), MAX_FRAUD_ROWS)
+    copies = frauds.values[np.resize(rng.permutation(len(frauds)), count)]
+    # A merchant's rows are alike, so they are worth less than as many merchants.
+    mass = settings.fraud_weight * math.sqrt(len(frauds) * frauds.merchants)
+    rows = np.vstack([split.ordinary.values[chosen], copies])
+    blank(rows, settings, rng)
+    parameters = {
+        "objective": "binary",
+        "learning_rate": settings.learning_rate,
+        "num_leaves": settings.leaves,
+        "lambda_l2": settings.l2,
+        "feature_fraction": settings.column_share,
+        "min_sum_hessian_in_leaf": 0.1,
+        "max_delta_step": 1,
+        "seed": int(rng.integers(2**31)),
+        "deterministic": True,
+        "force_col_wise": True,
+        "num_threads": 1,
+        "verbosity": -1,
+    }
+    data = lightgbm.Dataset(
+        columns.table(rows),
+        np.arange(len(rows)) >= len(chosen),
+        weight=np.append(weights, np.full(count, mass / count)),
+        params=parameters,
+    )
+    return lightgbm.train(parameters, data, settings.rounds), math.log(mass / weights.sum())
+
+
 def train_forest(material: Material, suspicion: Tensor, settings: ForestSettings) -> Forest:
     """`suspicion` ranks the ordinary rows, so that the hard ones are never sampled away."""
-    split, encoder = material.split, material.imputer.encoder
-    rng = np.random.default_rng(material.rng.initial_seed())
+    encoder = material.imputer.encoder
     columns = TreeColumns(encoder.source[: encoder.numbers].tolist(), encoder.levels)
     ranking = suspicion.argsort(descending=True, stable=True).cpu().numpy()
-    boosters, priors = [], []
-    for fold in range(FOLDS):
-        material.report("Training the trees", fold, FOLDS)
-        chosen, weights = ordinary_sample(ranking, settings, rng)
-        frauds = split.frauds[split.folds != fold]
-        count = min(max(settings.fraud_copies, 3 * len(frauds)), MAX_FRAUD_ROWS)
-        copies = frauds.values[np.resize(rng.permutation(len(frauds)), count)]
-        # A merchant's rows are alike, so they are worth less than as many merchants.
-        mass = settings.fraud_weight * math.sqrt(len(frauds) * frauds.merchants)
-        rows = np.vstack([split.ordinary.values[chosen], copies])
-        blank(rows, settings, rng)
-        parameters = {
-            "objective": "binary",
-            "learning_rate": settings.learning_rate,
-            "num_leaves": settings.leaves,
-            "lambda_l2": settings.l2,
-            "feature_fraction": settings.column_share,
-            "min_sum_hessian_in_leaf": 0.1,
-            "max_delta_step": 1,
-            "seed": int(rng.integers(2**31)),
-            "deterministic": True,
-            "force_col_wise": True,
-            "num_threads": torch.get_num_threads(),
-            "verbosity": -1,
-        }
-        data = lightgbm.Dataset(
-            columns.table(rows),
-            np.arange(len(rows)) >= len(chosen),
-            weight=np.append(weights, np.full(count, mass / count)),
-            params=parameters,
+
+    def member(fold: int) -> tuple[lightgbm.Booster, float]:
+        rng = np.random.default_rng([material.rng.initial_seed(), fold])
+        return train_member(material.split, fold, ranking, columns, settings, rng)
+
+    with ThreadPoolExecutor(offline_threads()) as pool:
+        trained = counted(
+            pool.map(member, range(FOLDS)), "Training the trees", FOLDS, material.report
         )
-        boosters.append(lightgbm.train(parameters, data, settings.rounds))
-        priors.append(math.log(mass / weights.sum()))
+        boosters, priors = zip(*trained, strict=True)
     return Forest(boosters, priors, columns)

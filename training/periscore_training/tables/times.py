@@ -9,7 +9,12 @@ from periscore.errors import PeriscoreError
 from periscore.scoring.frames import parse_numbers, refuse
 
 MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-DATE = r"^(?:[a-z]{3,9},? )??(?<a>\d{1,4}|[a-z]{3,9})(?<mark>[-/. ])\s*(?<b>\d{1,2}|[a-z]{3,9})[-/., ]+(?<c>\d{1,4})"
+MONTH = f"(?:{'|'.join(MONTHS)})[a-z]*"
+WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+DATE = (
+    rf"^{WEEKDAY}(?<a>\d{{1,4}}|{MONTH})(?<mark>[-/. ])\s*(?<b>\d{{1,2}}|{MONTH})"
+    r"[-/., ]+(?<c>\d{1,4})"
+)
 MOMENT = (
     DATE
     + r"(?:[t, ]+(?<h>\d{1,2}):(?<m>\d\d)(?::(?<s>\d\d)(?<fraction>[.,]\d+)?)?\s*(?<half>[ap]m)?"

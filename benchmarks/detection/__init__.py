@@ -1,0 +1,1 @@
+"""Periscore and its peers on the same splits of public data."""

@@ -1,11 +1,15 @@
 """Charts as inline SVG with no script or style of their own: the page's stylesheet colours them."""
 
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 import pygal
 from markupsafe import Markup
 from pygal.style import Style
+
+# pygal adds an import hook for its map plug-ins, which makes Python 3.11 warn on failed imports.
+sys.meta_path[:] = [hook for hook in sys.meta_path if not isinstance(hook, pygal.PluginImportFixer)]
 
 Kind = Literal["StackedBar", "Line", "XY"]
 MAX_LABELS = 6

@@ -136,7 +136,7 @@ def requests(
 
     def chosen(batch: pl.DataFrame) -> pl.DataFrame:
         nonlocal done
-        first, last = rows["index"].search_sorted([done, done + len(batch)])
+        first, last = rows["index"].search_sorted(pl.Series([done, done + len(batch)]))
         own = rows[first:last]
         values = to_values(batch, found, categories)[own["index"] - done]
         done += len(batch)

@@ -55,7 +55,8 @@ def listing(connection: Connection) -> Sequence[RowMapping]:
 
 
 def password_hash(connection: Connection, name: str) -> str | None:
-    return connection.scalar(select(users.c.password_hash).where(users.c.name == name.lower()))
+    query = select(users.c.password_hash).where(users.c.name == name.lower())
+    return connection.scalars(query).first()
 
 
 def admit_attempt(connection: Connection, name: str, address: str) -> bool:
@@ -63,7 +64,8 @@ def admit_attempt(connection: Connection, name: str, address: str) -> bool:
     lock(connection, ["login"])
     connection.execute(delete(login_attempts).where(login_attempts.c.at < now() - THROTTLE_WINDOW))
     user, place = login_attempts.c.user_name == name.lower(), login_attempts.c.address == address
-    counts = select(*(func.count().filter(which) for which in (user & place, user, place)))
+    tries = func.count()
+    counts = select(tries.filter(user & place), tries.filter(user), tries.filter(place))
     of_pair, of_user, of_address = connection.execute(counts.where(or_(user, place))).one()
     if (
         of_pair >= MAX_FAILURES_OF_PAIR

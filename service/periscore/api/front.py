@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 MIB = 2**20
 LEAN_ROUTES = {"/score": (score_one, MIB), "/score/batch": (score_batch, 16 * MIB)}
 PROBES = frozenset({"/healthz", "/readyz"})
-PUBLIC = frozenset({"/docs", "/openapi.json", "/login"})
+PUBLIC = PROBES | frozenset({"/docs", "/openapi.json", "/login"})
 PUBLIC_FOLDERS = ("/static/", "/docs/")
 MAX_PUBLIC_BODY = 4096
 # The bodies that one worker holds at once.
@@ -50,7 +50,7 @@ class Front:
         self._requests = self._held = 0
 
     async def __call__(self, scope: types.Scope, receive: types.Receive, send: types.Send) -> None:
-        if scope["type"] != "http" or scope["path"] in PROBES:
+        if scope["type"] != "http" or (scope["path"] in PROBES and scope["method"] == "GET"):
             await self._app(scope, receive, send)
             return
         worker: Worker = scope["state"]["worker"]

@@ -6,7 +6,7 @@ Both offer one operation, a batch of compare-and-swaps, so that merging is writt
 from collections import OrderedDict
 from collections.abc import Sequence
 from hashlib import sha1
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import hiredis
 from redis.asyncio import ConnectionPool
@@ -75,7 +75,7 @@ class RedisStore:
         self._expiry = expiry_seconds
 
     async def swap(self, swaps: Sequence[Swap]) -> list[bytes | int]:
-        arguments = (
+        arguments: tuple[str | bytes | int, ...] = (
             len(swaps),
             *["periscore:features:" + swap.merchant_id for swap in swaps],
             self._expiry,
@@ -89,7 +89,7 @@ class RedisStore:
         except (RedisError, OSError) as error:
             raise CacheUnavailableError from error
 
-    async def _call(self, command: tuple[str | bytes | int, ...]) -> list[bytes | int]:
+    async def _call(self, command: Any) -> list[bytes | int]:
         await self._connection.send_packed_command(hiredis.pack_command(command), False)
         replies: list[bytes | int] = await self._connection.read_response()
         return replies

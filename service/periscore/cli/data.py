@@ -122,9 +122,7 @@ def simulate(
     out: Out,
     merchants: Annotated[int, typer.Option(min=1, max=5_000_000)] = 2000,
     days: Annotated[int, typer.Option(min=1, max=3650)] = 90,
-    start: Annotated[datetime, typer.Option(formats=DAY, show_default="2026-01-01")] = datetime(
-        2026, 1, 1
-    ),
+    start: Annotated[datetime | None, typer.Option(formats=DAY, show_default="2026-01-01")] = None,
     fraud_share: Annotated[float, typer.Option(min=0, max=1, help="Of merchants.")] = 0.03,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     frauds: Annotated[
@@ -138,7 +136,8 @@ def simulate(
 
     if frauds:
         check_output(frauds, out)
-    simulation = Simulation(Scenario(merchants, days, start.date(), fraud_share, seed))
+    first = start.date() if start else Scenario.start
+    simulation = Simulation(Scenario(merchants, days, first, fraud_share, seed))
     with progress() as report:
         rows = write_table(counted(simulation.days(), "Simulating days", days, report), out)
     if frauds:

@@ -40,7 +40,10 @@ def score_history(connection: Connection, merchant_id: str, fpr: float) -> Marku
         return None
     span = min((max(highs) - min(highs)).days, HISTORY_DAYS - 1)
     days = [max(highs) - timedelta(days=ago) for ago in range(span, -1, -1)]
-    series = {"Score": [highs.get(day) for day in days], "Threshold": [threshold(fpr)] * len(days)}
+    series: dict[str, list[float | None]] = {
+        "Score": [highs.get(day) for day in days],
+        "Threshold": [threshold(fpr)] * len(days),
+    }
     return charts.draw(
         "Line", series, "{:.3g}".format, [f"{day:%b %d}" for day in days], height=170
     )

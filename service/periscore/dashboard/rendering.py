@@ -41,7 +41,7 @@ templates.filters |= {
 }
 
 
-def page(request: HTTPConnection, name: str, status: int = 200, **context: Any) -> HTMLResponse:
+def page(request: HTTPConnection, name: str, status: int = 200, /, **context: Any) -> HTMLResponse:
     user = getattr(request.state, "principal", None)
     html = templates.get_template(f"{name}.html").render(
         user=user,

@@ -11,7 +11,8 @@ STRATA_CHANCES = np.array([0.05, 0.01, 0.002])
 
 
 def chances(p_values: NDArray[np.float64], scale: float) -> NDArray[np.float64]:
-    return np.minimum(STRATA_CHANCES[np.searchsorted(STRATA_P_VALUES, p_values)] * scale, 1.0)
+    stratum = np.searchsorted(STRATA_P_VALUES, p_values)
+    return np.asarray(STRATA_CHANCES[stratum] * scale).clip(max=1.0)
 
 
 def lot(merchant_id: str, day: int) -> float:

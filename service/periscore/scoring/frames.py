@@ -164,6 +164,6 @@ def to_matrix(frame: pl.DataFrame, columns: Columns, found: dict[str, str]) -> M
             cells = to_numbers(cells)
         converted.append(cells.cast(pl.Float32).alias(name))
     matrix: Matrix = pl.DataFrame(converted).to_numpy(order="c")
-    for i in np.flatnonzero(np.isinf(matrix).any(axis=0)):
+    for i in np.flatnonzero(np.isinf(matrix).any(axis=0)).tolist():
         to_numbers(frame[found[columns.names[i]]])  # names the cell
     return matrix

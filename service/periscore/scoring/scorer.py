@@ -34,7 +34,9 @@ def threshold(fpr: float) -> float:
 
 def p_values(scores: NDArray[np.float64]) -> NDArray[np.float64]:
     """1 - Φ(score), exact in the far tail."""
-    return np.fromiter(map(math.erfc, (scores * math.sqrt(0.5)).tolist()), float, len(scores)) / 2
+    doubled = map(math.erfc, (scores * math.sqrt(0.5)).tolist())
+    tails: NDArray[np.float64] = np.fromiter(doubled, np.float64, len(scores)) / 2
+    return tails
 
 
 def run_graph(graph: Graph, rows: Matrix, threads: int = 1) -> Scores:
@@ -59,7 +61,7 @@ class Scorer:
             self.graph = Graph(bundle.graph)
             scores = self.graph(np.array(check.rows, np.float32))
             agrees = np.allclose(scores, check.scores, rtol=0, atol=SELF_CHECK_TOLERANCE)
-        except Exception as error:  # onnxruntime's errors have no narrower base class
+        except Exception as error:  # noqa: BLE001 - onnxruntime has no narrower base class
             raise BundleError(f"{bundle.origin}: {GRAPH} does not run: {error}") from None
         if not agrees:
             raise BundleError(f"{bundle.origin}: {GRAPH} does not give the manifest's scores")

@@ -11,7 +11,7 @@ Matrix = NDArray[np.float32]
 Value = float | str
 
 MAX_TEXT = 256
-LARGEST = float(np.finfo(np.float32).max)
+LARGEST = 3.4028235e38  # float32's, in its shortest spelling
 MISSING_WORDS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "?", "\\n"})
 PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 WHOLE_NUMBER = re.compile(r"(-?[0-9]+)\.0+")

@@ -68,8 +68,10 @@ class Worker:
             await journal.flush(self.database, self.observer, self.follower.live)
 
     async def _expire(self) -> None:
-        while await self.database.write(partial(retention.expire, settings=self.settings), 60):
-            await asyncio.sleep(0.2)
+        more = True
+        while more:
+            more = await self.database.write(partial(retention.expire, settings=self.settings), 60)
+            await asyncio.sleep(0.2)  # SQLite's other writers get a turn
 
     async def _repeat(self, job: Callable[[], Awaitable[None]], seconds: float) -> None:
         """Jobs that need the database rest while it is away; the follower looks out for it."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -36,7 +36,9 @@ class Rows:
         return len(self.values)
 
     def __getitem__(self, chosen: NDArray[np.bool_] | NDArray[np.intp]) -> Self:
-        arrays = {name: a[chosen] for name, a in vars(self).items() if isinstance(a, np.ndarray)}
+        arrays: dict[str, Any] = {
+            name: a[chosen] for name, a in vars(self).items() if isinstance(a, np.ndarray)
+        }
         return replace(self, **arrays)
 
     @property

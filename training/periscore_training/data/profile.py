@@ -18,7 +18,7 @@ MIN_FRAUDS_FOR_LEAKS = 5
 
 def histogram(values: Matrix, edges: Sequence[float], weight: NDArray[np.float64]) -> Histogram:
     known = ~np.isnan(values)
-    bins = np.searchsorted(np.float32(edges), values[known], side="right")  # type: ignore[arg-type]
+    bins = np.searchsorted(np.array(edges, np.float32), values[known], side="right")
     shares = np.bincount(bins, weight[known], len(edges) + 1) / weight.sum()
     missing = float(weight[~known].sum() / weight.sum())
     return Histogram(edges=list(edges), shares=shares.round(6).tolist(), missing=round(missing, 6))

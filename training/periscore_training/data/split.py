@@ -58,7 +58,7 @@ def latest(rows: Rows, chosen: NDArray[np.intp], fpr: float) -> NDArray[np.intp]
     # Weighted rows are a thin sample already.
     if np.isnan(days).any() or keep >= len(chosen) or np.ptp(rows.weight[chosen]):
         return chosen
-    return chosen[days >= np.sort(days)[-keep]]
+    return chosen.compress(days >= np.sort(days)[-keep])
 
 
 def split_rows(rows: Rows, fpr: float, rng: np.random.Generator) -> Split:

@@ -94,7 +94,7 @@ def write_report(
 ) -> None:
     thresholds = [counts_at(rate, rows, scores) for rate in sorted({*RATES, model.manifest.fpr})]
     labels = [percent(counts.promised_fpr) for counts in thresholds]
-    promise = {
+    promise: dict[str, list[float | None]] = {
         "Real": [counts.fpr.value if counts.fpr else None for counts in thresholds],
         "Promised": [counts.promised_fpr for counts in thresholds],
     }

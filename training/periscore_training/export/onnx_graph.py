@@ -89,7 +89,7 @@ def with_calibration(model: onnx.ModelProto, curve: Curve) -> bytes:
     )
     whole.graph.output[0].CopyFrom(tail.output[0])
     onnx.checker.check_model(whole)
-    return whole.SerializeToString()
+    return bytes(whole.SerializeToString())
 
 
 def check_export(graph: Graph, detector: nn.Module, rows: Matrix) -> None:

@@ -62,7 +62,7 @@ def self_check(graph: Graph, features: Sequence[Feature], rng: np.random.Generat
     columns = [
         rng.integers(len(feature.categories) + 1, size=CHECK_ROWS)
         if feature.kind == "category"
-        else rng.uniform(*(feature.usual_range or (0, 1)), CHECK_ROWS)
+        else np.interp(rng.random(CHECK_ROWS), (0, 1), feature.usual_range or (0, 1))
         for feature in features
     ]
     rows = np.column_stack(columns).astype(np.float32)

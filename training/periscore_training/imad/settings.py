@@ -25,7 +25,7 @@ class ImadSettings:
     recovery: float = 30.0
     pseudo_abnormal: bool = True
     max_hidden_share: float = 0.6
-    local: float = 0.7
+    local: float = 0.8
     learning_rate: float = 1e-3
     annealed: bool = True
     batch: int = 128

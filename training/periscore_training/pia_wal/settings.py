@@ -24,16 +24,16 @@ class GanSettings:
 class PiaWalSettings:
     """An epoch is `steps` batches, or one pass over the normal rows if that is None.
 
-    `peripheral_share` of each normal batch is drawn by the balanced sampling that the paper
-    uses for the generator only. `peripheral` and `quality` switch the paper's two weights.
+    `hard_share` of each normal batch is drawn in proportion to the cube of the score, so that the
+    few rows that top the ranking are seen at all. `peripheral` and `quality` switch the paper's
+    two weights.
     """
 
     learner: LearnerSettings = LearnerSettings()
     gan: GanSettings = GanSettings()
     margin: float = 5.0
-    l2: float = 0.01
-    fraud_weight: float = 0.3
-    peripheral_share: float = 0.25
+    l2: float = 0.003
+    hard_share: float = 0.1
     learning_rate: float = 1e-3
     annealed: bool = True
     batch: int = 128
@@ -49,8 +49,8 @@ PAPER = PiaWalSettings(
     gan=GanSettings(
         generator=(512, 512, 512), leaky_output=True, learning_rate=1e-4, batch=256, steps=1000
     ),
-    fraud_weight=1.0,
-    peripheral_share=0.0,
+    l2=0.01,
+    hard_share=0.0,
     learning_rate=1e-4,
     annealed=False,
     epochs=30,

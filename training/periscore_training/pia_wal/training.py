@@ -10,13 +10,12 @@ from periscore_training.learner import Batches, Learner
 from periscore_training.material import Material
 from periscore_training.pia_wal.gan import WeightedGan
 from periscore_training.pia_wal.losses import (
-    balanced_sample,
     fraud_deviation,
     normal_deviation,
     peripheral_weights,
 )
 from periscore_training.pia_wal.settings import PiaWalSettings
-from periscore_training.sampling import indices
+from periscore_training.sampling import by_weight, indices
 
 
 def score_loss(
@@ -28,8 +27,7 @@ def score_loss(
 ) -> Tensor:
     """Eq. 8 on frauds, normal rows and generated rows, in that order. Without the last, Eq. 4."""
     frauds, normal, *generated = learner(rows).split(settings.batch)
-    loss = normal_deviation(normal)
-    loss += settings.fraud_weight * fraud_deviation(frauds, settings.margin, seen_by)
+    loss = normal_deviation(normal) + fraud_deviation(frauds, settings.margin, seen_by)
     if quality is not None:
         loss += quality * normal_deviation(generated[0])
     return loss + settings.l2 * learner.hidden_weight.square().sum() / settings.learner.members
@@ -46,12 +44,16 @@ def train_pia_wal(material: Material, settings: PiaWalSettings) -> Learner:
     for epoch in range(settings.epochs):
         normal = indices(rng, len(material.ordinary), steps * size).view(steps, size)
         if epoch:
-            weights = peripheral_weights(in_chunks(learner, pool).mean(1), settings.margin)
-            weights = weights if settings.peripheral else torch.ones_like(weights)
-            hard = round(settings.peripheral_share * size)
-            normal[:, :hard] = balanced_sample(weights, steps * hard, rng).view(steps, hard)
+            scores = in_chunks(learner, pool).mean(1)
+            hard, hardness = (
+                round(settings.hard_share * size),
+                scores.clamp(0, settings.margin) ** 3,
+            )
+            normal[:, :hard] = by_weight(hardness, steps * hard, rng).view(steps, hard)
             if settings.gan.steps:
-                quality = gan.fit(weights) ** settings.quality
+                weights = peripheral_weights(scores, settings.margin)
+                quality = gan.fit(weights if settings.peripheral else torch.ones_like(weights))
+                quality = quality if settings.quality else torch.ones_like(quality)
         spent = torch.zeros((), device=rng.device)
         for step, chosen in enumerate(normal, epoch * steps):
             anneal(optimizer, settings.learning_rate, step / total * settings.annealed)

@@ -60,7 +60,7 @@ def cell_text(cell: object) -> str:
 
 
 def open_workbook(path: Path) -> Opened:
-    with CalamineWorkbook.from_path(path) as book:
+    with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
         sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
     first, *others = sorted(sheets, key=lambda sheet: -sheet.height * sheet.width)
     if others and others[0].height * others[0].width * SHEET_LEAD > first.height * first.width:

@@ -12,6 +12,7 @@ from periscore.spreadsheet import ESCAPED_FORMULA
 
 SEPARATORS = ",;\t|"
 SAMPLE_ROWS = 200
+STRAY_QUOTE = re.compile(f'[{SEPARATORS}]"|^[^"]*"$')
 NUMBER_OR_DATE = re.compile(r"[-+(]?[0-9][0-9 .,:/TZ+)eE-]*")
 
 Grid = Sequence[Sequence[str]]
@@ -27,9 +28,11 @@ def find_separator(text: str) -> str:
 
     def merit(separator: str) -> tuple[int, bool, int]:
         try:
-            widths = Counter(len(row) for row in split(text, separator) if len(row) > 1)
+            cut = [row for row in split(text, separator) if len(row) > 1]
         except csv.Error:
-            widths = Counter()
+            cut = []
+        # The wrong separator leaves the quotes around cells inside them.
+        widths = Counter(len(row) for row in cut if not any(map(STRAY_QUOTE.search, row)))
         width, rows = widths.most_common(1)[0] if widths else (1, 0)
         # Decimal commas cut the data rows of a semicolon file evenly too, but never its header.
         return rows, separator != ",", width

@@ -140,8 +140,7 @@ def from_text(
     year = pl.when(year_first).then(a).otherwise(c).str.replace(r"^(\d\d)$", "20${1}")
     month = pl.when(month_first & ~year_first).then(number("a")).otherwise(number("b"))
     day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
-    hour = pl.when(pl.col("half").is_null()).then(number("h"))
-    hour = hour.otherwise(number("h") % 12 + 12 * (pl.col("half") == "pm")).fill_null(0)
+    hour = pl.coalesce(number("h") % 12 + 12 * (pl.col("half") == "pm"), number("h"), 0)
     fraction = pl.col("fraction").str.replace(",", ".").fill_null("")
     spelled = pl.format(
         "{}-{}-{} {}:{}:{}{}",

@@ -17,7 +17,9 @@ SIZES = frozenset({"avg_ticket", "max_ticket", "payer_count", "channel_count", "
 
 
 def ratio(part: Real, whole: Real) -> Real:
-    return np.divide(part, whole, out=np.full(len(whole), np.nan), where=whole > 0)
+    result = np.full(len(whole), np.nan)
+    np.divide(part, whole, out=result, where=whole > 0)
+    return result
 
 
 def daily_totals(transactions: pl.DataFrame) -> pl.DataFrame:

@@ -95,7 +95,8 @@ def build_features(
     out.parent.mkdir(parents=True, exist_ok=True)
     # Beside the output, because the system's temporary folder may be in memory.
     with TemporaryDirectory(prefix=".periscore-", dir=out.parent) as scratch:
-        parts, refunds = [], "refund" in roles or "status" in roles
+        parts: list[Path] = []
+        refunds = "refund" in roles or "status" in roles
         for batch in batches:
             parts.append(Path(scratch, f"{len(parts)}.part"))
             batch.write_ipc(parts[-1], compression="lz4")

@@ -1,0 +1,110 @@
+import json
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.models import FRAUD, ORDINARY
+from tests.support.servers import eventually
+from tests.support.service import KEY, Service
+
+HEAD = f"POST /score HTTP/1.1\r\nhost: x\r\nauthorization: Bearer {KEY}\r\n".encode()
+
+
+@pytest.fixture(scope="module")
+def strict(bundle, postgres, redis_server, tmp_path_factory):
+    urls = {"database_url": postgres.new_database(), "redis_url": redis_server.url}
+    folder = tmp_path_factory.mktemp("strict")
+    with Service(folder, bundle, read_timeout_seconds=1, max_requests=4, **urls) as service:
+        yield service
+
+
+def raw(service, data):
+    with socket.create_connection(("127.0.0.1", service.port), timeout=30) as connection:
+        connection.sendall(data)
+        return connection.recv(4096).decode()
+
+
+def peak_mib(service):
+    with open(f"/proc/{service.process.pid}/status") as status:  # noqa: PTH123
+        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM")) / 1024
+
+
+def test_an_oversized_body_is_refused_before_it_is_sent(strict):
+    assert " 413 " in raw(strict, HEAD + b"content-length: 1048577\r\n\r\n")
+
+
+@pytest.mark.parametrize(("route", "mib"), [("/score", 2), ("/labels", 2), ("/score/batch", 17)])
+def test_an_oversized_stream_is_refused(strict, route, mib):
+    assert strict.http.post(route, content=iter([b" " * 2**20] * mib)).status_code == 413
+
+
+def test_bodies_that_would_swell_are_refused_in_little_memory(strict):
+    for item in (b"[],", b"0,", b"{},"):
+        body = b'{"items": [' + item * 5_000_000 + b"0]}"
+        assert strict.http.post("/score/batch", content=body).status_code == 422
+    too_many = strict.http.post("/score/batch", json={"items": [{"merchant_id": 1}] * 1001})
+    assert too_many.json()["errors"][0]["field"] == "items"
+    assert peak_mib(strict) < 300
+
+
+@pytest.mark.parametrize("part", [b"POST /sco", HEAD + b'content-length: 99\r\n\r\n{"mer'])
+def test_a_request_that_stalls_is_told_so(strict, part):
+    assert " 408 " in raw(strict, part)
+
+
+def test_endless_headers_are_cut_off(strict):
+    assert " 431 " in raw(strict, HEAD + b"x: " + b"y" * 66_000)
+
+
+def test_clients_that_hang_up_leak_nothing(strict):
+    body = json.dumps({"merchant_id": "gone", "features": FRAUD}).encode()
+    whole = HEAD + b"content-length: %d\r\n\r\n" % len(body) + body
+    for data in [whole, whole[:-9], HEAD.replace(b"POST /score", b"GET /alerts") + b"\r\n"] * 30:
+        with socket.create_connection(("127.0.0.1", strict.port)) as connection:
+            connection.sendall(data)
+    eventually(lambda: strict.http.get("/alerts").is_success)
+    assert strict.score(FRAUD)["degraded"] == []
+    with strict.database() as connection:
+        busy = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND state LIKE 'idle in%%'"
+        eventually(
+            lambda: (
+                connection.exec_driver_sql(f"SELECT pg_stat_clear_snapshot(), ({busy})").one()[1]
+                == 0
+            )
+        )
+    assert '"error"' not in strict.log
+
+
+def test_overload_is_shed_while_probes_answer(strict, redis_server):
+    def post(_):
+        return strict.http.post("/score", json={"merchant_id": "m", "features": ORDINARY})
+
+    with ThreadPoolExecutor(12) as pool, redis_server.frozen():
+        pending = [pool.submit(post, i) for i in range(12)]
+        eventually(lambda: sum(future.done() for future in pending) >= 8)
+        assert all(
+            strict.http.get(route).is_success for route in ("/healthz", "/readyz", "/metrics")
+        )
+        shed = [future.result() for future in pending if future.done()]
+        assert sum(response.status_code == 503 for response in shed) == 8
+        assert all(r.headers["retry-after"] == "1" for r in shed if r.status_code == 503)
+    assert post(0).status_code == 200
+
+
+def test_stuck_dashboard_queries_do_not_hold_up_scoring(bundle, stores, tmp_path):
+    with Service(tmp_path, bundle, **stores) as service, ThreadPoolExecutor(8) as pool:
+        with service.database() as connection:
+            connection.exec_driver_sql("LOCK TABLE users")
+            pages = [pool.submit(service.http.get, "/") for _ in range(8)]
+            waiting = "SELECT count(*) FROM pg_locks WHERE NOT granted"
+            eventually(lambda: connection.exec_driver_sql(waiting).scalar() >= 4)
+            assert service.score(FRAUD)["degraded"] == []
+            assert not any(page.done() for page in pages)
+        assert all(page.result().is_success for page in pages)
+
+
+def test_idle_connections_outlast_a_load_balancers():
+    from periscore.server.run import KEEP_ALIVE_SECONDS
+
+    assert KEEP_ALIVE_SECONDS > 60

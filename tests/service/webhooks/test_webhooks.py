@@ -1,0 +1,61 @@
+import base64
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from standardwebhooks import Webhook
+
+from tests.support.models import FRAUD
+from tests.support.servers import eventually
+from tests.support.service import Service, cli
+
+SECRET = "whsec_" + base64.b64encode(b"a secret of the test, 32 bytes..").decode()
+
+
+@pytest.fixture
+def receiver():
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["content-length"]))
+            server.received.append(
+                (self.headers["webhook-id"], Webhook(SECRET).verify(body, dict(self.headers)))
+            )
+            self.send_response(500 if len(server.received) == 1 else 204)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.received = []
+        threading.Thread(target=server.serve_forever).start()
+        yield server
+        server.shutdown()
+
+
+def test_alerts_and_verdicts_are_sent_signed_and_retried(
+    bundle, database_settings, receiver, tmp_path
+):
+    url = database_settings.database_url and database_settings.database_url.get_secret_value()
+    hook = {"webhook_url": f"http://127.0.0.1:{receiver.server_port}", "webhook_secret": SECRET}
+    with Service(tmp_path, bundle, database_url=url, **hook) as service:
+        for _ in range(2):
+            service.score(FRAUD, "m")
+        eventually(lambda: len(receiver.received) == 2)
+        service.http.post("/alerts/1/verdict", json={"verdict": "fraud"})
+        eventually(lambda: service.metric("webhooks", state="waiting") == 0)
+    refused, retried, (_, verdict) = receiver.received
+    assert refused == retried
+    assert (retried[1]["type"], retried[1]["data"]["merchant_id"]) == ("alert.opened", "m")
+    assert (verdict["type"], verdict["data"]["status"]) == ("alert.verdict", "fraud")
+
+
+def test_nothing_is_queued_until_it_is_configured(service):
+    service.score(FRAUD)
+    assert service.metric("webhooks", state="waiting") == 0
+
+
+def test_an_unsigned_webhook_is_refused(bundle, tmp_path):
+    assert "WEBHOOK_SECRET" in cli(
+        "serve", bundle, ok=False, data_dir=tmp_path, webhook_url="http://127.0.0.1:1"
+    )

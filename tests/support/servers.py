@@ -1,0 +1,146 @@
+"""Throwaway Postgres and Redis servers on loopback, from the installed binaries."""
+
+import contextlib
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+import psycopg
+import redis
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def eventually(check, seconds=30):
+    """The first true result of `check`. The limit only stops a hang; it is no claim about speed."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.05)
+    return result
+
+
+def find_program(name):
+    """Debian keeps Postgres's server programs off the path."""
+    versions = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
+    return shutil.which(name) or (str(versions[-1]) if versions else None)
+
+
+def children(pid):
+    listed = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True, check=False)
+    return list(map(int, listed.stdout.split()))
+
+
+class Server:
+    def __init__(self):
+        self.port, self.process = free_port(), None
+        self.folder = Path(tempfile.mkdtemp(prefix="periscore-test-"))
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def launch(self, command, **options):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        self.process = subprocess.Popen(command, cwd=self.folder, **quiet, **options)
+        eventually(self.answers)
+
+    def stop(self):
+        if self.process.poll() is None:
+            self.process.send_signal(signal.SIGINT)
+            self.process.wait(30)
+
+    def _signal_all(self, number):
+        os.kill(self.process.pid, number)
+        for pid in children(self.process.pid):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, number)
+
+    @contextlib.contextmanager
+    def frozen(self):
+        self._signal_all(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._signal_all(signal.SIGCONT)
+
+    @contextlib.contextmanager
+    def stopped(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
+
+
+class Postgres(Server):
+    def __init__(self, *settings):
+        super().__init__()
+        self.settings = [f"--{setting}" for setting in settings]
+        # Postgres refuses to run as root.
+        self.account = {"user": "nobody"} if os.geteuid() == 0 else {}
+        if self.account:
+            shutil.chown(self.folder, "nobody")
+        create = [find_program("initdb"), "-D", "data", "-U", "test", "-A", "trust", "-N"]
+        subprocess.run(
+            [*create, "-E", "UTF8", "--locale=C"],
+            cwd=self.folder,
+            check=True,
+            capture_output=True,
+            **self.account,
+        )
+
+    def url(self, database="postgres"):
+        return f"postgresql://test@127.0.0.1:{self.port}/{database}"
+
+    def start(self):
+        place = ["-D", "data", "-h", "127.0.0.1", "-p", str(self.port), "-k", self.folder]
+        self.launch([find_program("postgres"), *place, *self.settings], **self.account)
+
+    def answers(self):
+        with contextlib.suppress(psycopg.OperationalError), psycopg.connect(self.url()):
+            return True
+
+    def new_database(self):
+        name = f"db_{uuid.uuid4().hex}"
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+
+class Redis(Server):
+    def __init__(self, *options):
+        super().__init__()
+        self.options, self.url = options, f"redis://127.0.0.1:{self.port}/0"
+
+    def start(self):
+        place = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        self.launch([find_program("redis-server"), *place, *self.options])
+
+    def answers(self):
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+            return True
+
+    def flush(self):
+        with redis.Redis.from_url(self.url) as client:
+            client.flushall()
+            client.script_flush()
+
+    def unread(self):
+        """Whether a client has connected or written while the server is frozen."""
+        sockets = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
+        own = f":{self.port:04X}"
+        return any(row[1].endswith(own) and int(row[4].split(":")[1], 16) for row in sockets)

@@ -1,0 +1,62 @@
+import math
+from dataclasses import replace
+
+import pytest
+import torch
+
+from benchmarks.periphery import generated_rows
+from periscore_training.detectors import PRESETS, train_detector
+from periscore_training.learner import Batches, LearnerSettings
+from periscore_training.metrics import auroc
+from periscore_training.pia_wal import losses
+from tests.support.models import QUICK
+
+
+def test_the_equations_on_worked_values():
+    scores = torch.tensor([-1.0, 0.5, 4.0, 6.0])
+    assert losses.normal_deviation(scores) == 11.5 / 4
+    assert losses.fraud_deviation(scores, 5, torch.ones(4)) == (6 + 4.5 + 1) / 4
+    assert losses.peripheral_weights(scores, 5).tolist() == [1, 0.5, 4, 0]
+    assert losses.generator_quality(torch.tensor(-2.0)) == pytest.approx(math.exp(-2))
+
+
+def test_the_critics_loss_weighs_its_penalty_too(rng):
+    def critic(rows):
+        return 3 * rows[:, :1]
+
+    real, fake = torch.tensor([[1.0], [2.0]]), torch.zeros(2, 1)
+    loss = losses.critic_loss(critic, real, fake, torch.tensor([2.0, 0.0]), 10, rng)
+    assert float(loss.detach()) == 2 * (0 - 3 + 10 * (3 - 1) ** 2) / 2
+
+
+def test_balanced_sampling_accepts_rows_by_the_tanh_of_their_weight(rng):
+    weights = torch.tensor([0.0, 0.1, 1.0, 4.0])
+    shares = losses.balanced_sample(weights, 50_000, rng).bincount() / 50_000
+    assert shares.tolist() == pytest.approx(
+        (weights.tanh() / weights.tanh().sum()).tolist(), abs=0.01
+    )
+
+
+def test_generated_rows_lie_at_the_periphery_and_plain_ones_in_the_centre():
+    normal, _, plain, weighted = generated_rows(steps=300)
+    outer = normal.norm(dim=1).quantile(0.8)
+    assert (plain.norm(dim=1) > outer).float().mean() < 0.35
+    assert (weighted.norm(dim=1) > outer).float().mean() > 0.6
+
+
+def test_a_member_never_sees_a_cell_of_its_own_fold(material, rng):
+    folds = torch.arange(20) % 5
+    batches = Batches(
+        material.imputer, folds[:, None].expand(20, 9).float(), folds, LearnerSettings(), rng
+    )
+    rows, seen_by = batches.frauds(200)
+    assert torch.equal(rows, seen_by.argmin(1)[:, None].expand(200, 9).float())
+
+
+def test_the_paper_preset_has_the_authors_shape_and_learns(material):
+    paper = PRESETS["paper"].pia_wal
+    short = replace(paper, epochs=3, steps=600, gan=replace(paper.gan, steps=2))
+    detector = train_detector("pia-wal", material, replace(QUICK, pia_wal=short))
+    assert detector.learner.hidden_weight.shape == (material.imputer.encoder.width, 20)
+    scores = detector(torch.cat([material.calibration, material.frauds])).numpy()
+    assert auroc(torch.arange(len(scores)).numpy() >= len(material.calibration), scores) > 0.85

@@ -14,8 +14,7 @@ from periscore_training.pia_wal.training import score_loss
 from periscore_training.sampling import draw, gaussian
 
 
-
-def generated_rows(steps):
+def generated_rows(epochs):
     """Normal rows, anomalies around them, and what the plain and the weighted GAN generate."""
     rng = torch.Generator().manual_seed(0)
     normal = gaussian(rng, 3000, 2)
@@ -29,9 +28,13 @@ def generated_rows(steps):
     peripheral = losses.peripheral_weights(learner(normal)[:, 0].detach(), PAPER.margin)
     generated = []
     for weights in (torch.ones_like(peripheral), peripheral):
-        gan = WeightedGan(normal, GanSettings(steps=steps, penalty=0.1, learning_rate=2e-4), rng)
-        gan.fit(weights)
-        generated.append(gan.generate(500))
+        gan = WeightedGan(normal, GanSettings(steps=50, penalty=0.1, learning_rate=2e-4), rng)
+        drawn = []
+        for _ in range(epochs):
+            gan.fit(weights)
+            drawn.append(gan.generate(1200 // epochs))
+        # A GAN circles its target, and the learner meets what every epoch generates.
+        generated.append(torch.cat(drawn[epochs // 2 :]))
     return normal, anomalies, *generated
 
 
@@ -39,7 +42,7 @@ def main():
     from matplotlib.figure import Figure
 
     torch.set_num_threads(1)
-    normal, anomalies, *generated = generated_rows(steps=2000)
+    normal, anomalies, *generated = generated_rows(epochs=40)
     figure = Figure(figsize=(8, 4.2), layout="constrained")
     titles = ["Plain WGAN-GP", "With peripheral weights"]
     for axes, title, rows in zip(figure.subplots(1, 2), titles, generated, strict=True):

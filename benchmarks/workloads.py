@@ -21,8 +21,13 @@ def wide_table(rows, features, seed=0):
     values = (np.exp(values) * 10 ** shape.integers(0, 3, features - 1).astype(np.float32)).round(2)
     values[rng.random(values.shape, np.float32) < 0.03] = np.nan
     names = [f"feature_{i:03}" for i in range(features - 1)]
-    return pl.DataFrame(values, names, orient="row").fill_nan(None).with_columns(
-        mcc=pl.Series(rng.integers(5800, 5820, rows)).cast(pl.String), label=fraud.astype(np.int8)
+    return (
+        pl.DataFrame(values, names, orient="row")
+        .fill_nan(None)
+        .with_columns(
+            mcc=pl.Series(rng.integers(5800, 5820, rows)).cast(pl.String),
+            label=fraud.astype(np.int8),
+        )
     )
 
 

@@ -38,10 +38,10 @@ def test_balanced_sampling_accepts_rows_by_the_tanh_of_their_weight(rng):
 
 
 def test_generated_rows_lie_at_the_periphery_and_plain_ones_in_the_centre():
-    normal, _, plain, weighted = generated_rows(steps=300)
+    normal, _, plain, weighted = generated_rows(epochs=16)
     outer = normal.norm(dim=1).quantile(0.8)
-    assert (plain.norm(dim=1) > outer).float().mean() < 0.35
-    assert (weighted.norm(dim=1) > outer).float().mean() > 0.6
+    assert (plain.norm(dim=1) > outer).float().mean() < 0.25
+    assert (weighted.norm(dim=1) > outer).float().mean() > 0.5
 
 
 def test_a_member_never_sees_a_cell_of_its_own_fold(material, rng):

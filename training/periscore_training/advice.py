@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from periscore.scoring.manifest import Estimate, Feature
+from periscore.scoring.manifest import Estimate, Feature, Validation
 from periscore_training.data.profile import leaks
 from periscore_training.data.split import FOLDS, MIN_MERCHANTS, Split
 from periscore_training.options import Options
 
 # With fewer calibration rows past the threshold, the real rate may be off by half or more.
 MIN_ROWS_PAST_THRESHOLD = 10
+UNSURE_RATE = 1.8
 
 
 def precision_to_expect(recall: Estimate | None, split: Split, options: Options) -> Estimate | None:
@@ -21,7 +22,9 @@ def precision_to_expect(recall: Estimate | None, split: Split, options: Options)
     )
 
 
-def warnings_for(features: Sequence[Feature], split: Split, options: Options) -> list[str]:
+def warnings_for(
+    features: Sequence[Feature], split: Split, options: Options, checked: Validation
+) -> list[str]:
     found = [
         f"Suspected leak: {name!r} alone separates fraud from the rest. If it is known only after "
         "the outcome, train again and --ignore it."
@@ -31,6 +34,11 @@ def warnings_for(features: Sequence[Feature], split: Split, options: Options) ->
         found.append(
             f"Too few rows to promise a false-positive rate of {options.fpr:g}: {rows:,} were held "
             f"out for calibration, and that takes {MIN_ROWS_PAST_THRESHOLD / options.fpr:,.0f}."
+        )
+    elif checked.fpr and checked.fpr.high > UNSURE_RATE * max(checked.fpr.value, options.fpr):
+        found.append(
+            f"The real false-positive rate may be as high as {checked.fpr.high:.2%}, because a few "
+            "merchants or heavily weighted rows decide the threshold. More merchants would steady it."
         )
     if (merchants := split.calibration.merchants) < min(rows, MIN_MERCHANTS):
         found.append(f"Calibration rests on {merchants} merchants, too few to speak for others.")

@@ -17,6 +17,8 @@ FARTHEST = 1e9
 MIN_NUMBER_DEVIATION, MIN_FLAG_DEVIATION = 0.45, 0.3
 # Having a feature that is usually missing is a fact in itself, and gets a column.
 USUALLY_MISSING = 0.7
+# No imputed value is rarer than this: a guess far out in a logarithmic tail is wildly wrong.
+EXTREME = 0.002
 
 
 def centre_and_reach(column: Matrix) -> tuple[float, float]:
@@ -36,7 +38,8 @@ class Encoder(nn.Module):
     reach: Tensor
     mean: Tensor
     deviation: Tensor
-    imputable: Tensor
+    lowest: Tensor
+    highest: Tensor
 
     def __init__(self, features: Sequence[Feature], sample: Matrix) -> None:
         super().__init__()
@@ -60,18 +63,22 @@ class Encoder(nn.Module):
             "reach": scales[:, 1].clone(),
             "mean": torch.zeros(self.width),
             "deviation": torch.ones(self.width),
-            "imputable": (torch.arange(self.width) < self.width - len(rare)).float(),
         }
         for name, buffer in buffers.items():
             self.register_buffer(name, buffer)
+        imputable = torch.arange(self.width) < self.width - len(rare)
         values, known = self(torch.from_numpy(sample))
         counted = self.widen(known)
         count = counted.sum(0).clamp_min(1)
-        self.mean = values.sum(0) / count * self.imputable
-        variance = ((values - self.mean).square() * counted).sum(0) / count * self.imputable
+        self.mean = values.sum(0) / count * imputable
+        variance = ((values - self.mean).square() * counted).sum(0) / count * imputable
         is_number = torch.arange(self.width) < self.numbers
         least = torch.where(is_number, MIN_NUMBER_DEVIATION, MIN_FLAG_DEVIATION)
         self.deviation = variance.sqrt().maximum(least)
+        values, _ = self(torch.from_numpy(sample))
+        # The bounds of an imputed cell. A presence flag is never imputed.
+        self.register_buffer("lowest", values.quantile(EXTREME, 0) * imputable)
+        self.register_buffer("highest", values.quantile(1 - EXTREME, 0) * imputable)
 
     def widen(self, per_feature: Tensor) -> Tensor:
         """Repeat each feature's column for every encoded column that comes from it."""
@@ -83,8 +90,10 @@ class Encoder(nn.Module):
         known = 1 - missing.float()
         numbers, categories, rare = self.widen(raw.masked_fill(missing, 0.0)).split(self.sizes, 1)
         distance = ((numbers - self.centre) / self.reach).clamp(-FARTHEST, FARTHEST)
+        # onnxruntime's float32 logarithm rounds by position, which would tie a score to its batch.
+        squashed = distance.abs().double().log1p().float()
         parts = [
-            distance.sign() * distance.abs().log1p(),
+            distance.sign() * squashed,
             (categories == self.codes).float(),
             (rare == rare).float(),  # noqa: PLR0124 - ones, in a form that exports to one node
         ]

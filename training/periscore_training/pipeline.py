@@ -147,7 +147,7 @@ def finish(
             id_column=schema.roles.id,
             time_column=schema.roles.time,
             left_out=schema.left_out,
-            warnings=warnings_for(features, split, options),
+            warnings=warnings_for(features, split, options, validation),
             settings=json.loads(json.dumps(asdict(preset))),
         ),
     )

@@ -106,6 +106,7 @@ def drain(folder: DataFolder = None) -> None:
     from periscore.alerts.desk import Desk
     from periscore.database.migrate import open_database
     from periscore.decisions.spool import Spool, sizes
+    from periscore.logs import configure_logs
     from periscore.settings import read_settings
 
     settings, path = read_settings(), spool_file(folder)
@@ -113,6 +114,7 @@ def drain(folder: DataFolder = None) -> None:
         raise PeriscoreError(
             "Set PERISCORE_DATABASE_URL to the database that the replica wrote to."
         )
+    configure_logs(settings.log_level)
     with Spool(path) as spool, open_database(settings) as database:
         spool.retry_rejected()
         total = sum(iter(partial(spool.drain_batch, database, Desk(settings).receive), 0))

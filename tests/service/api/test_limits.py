@@ -66,7 +66,10 @@ def test_clients_that_hang_up_leak_nothing(strict):
     eventually(lambda: strict.http.get("/alerts").is_success)
     assert strict.score(FRAUD)["degraded"] == []
     with strict.database() as connection:
-        busy = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND state LIKE 'idle in%%'"
+        busy = (
+            "SELECT count(*) FROM pg_stat_activity "
+            "WHERE datname = current_database() AND state = 'idle in transaction'"
+        )
         eventually(
             lambda: (
                 connection.exec_driver_sql(f"SELECT pg_stat_clear_snapshot(), ({busy})").one()[1]

@@ -97,8 +97,9 @@ def test_bulk_verdicts_search_and_a_stale_page(site, page):
     assert site.alerts("banana")[0]["status"] == "fraud"
 
 
-def test_an_admin_changes_the_threshold_for_the_running_service(site, page):
-    assert not site.score(ORDINARY | {"night_share": 0.2})["flagged"]
+def test_an_admin_changes_the_threshold_for_the_running_service(site, page, model):
+    row = next(r for r in merchants(50, 0).to_dicts() if 0.1 < model.score(r)["p_value"] < 0.4)
+    assert not site.score(row)["flagged"]
     page.get_by_role("link", name="Threshold").click()
     page.get_by_label("Another rate").fill("45")
     press(page, "Enter")
@@ -107,7 +108,7 @@ def test_an_admin_changes_the_threshold_for_the_running_service(site, page):
     expect(page.get_by_role("region", name="Changes")).to_contain_text(
         re.compile(r"ana\s*Threshold.*45%", re.S)
     )
-    assert site.score(ORDINARY | {"night_share": 0.2})["flagged"]
+    assert site.score(row)["flagged"]
 
 
 def test_every_page_is_accessible_in_light_and_dark_and_fits_a_phone(site, page):

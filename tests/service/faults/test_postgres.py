@@ -21,7 +21,7 @@ def test_scoring_goes_on_and_every_flag_arrives_once(fragile, own_postgres, faul
             load.more()
             assert fragile.score(FRAUD, "during", request_id=1)["degraded"] == ["database"]
             load.acknowledged.append(fragile.score(FRAUD, "during", request_id=1)["id"])
-            assert keyed.post("/score", json={"merchant_id": 1}).is_success
+            assert keyed.post("/score", json={"merchant_id": "new"}).is_success
             assert fragile.http.get("/readyz").is_success
             assert fragile.metric("database_up") == 0
             assert fragile.metric("spool_records", state="waiting") > 0
@@ -41,7 +41,7 @@ def test_a_service_killed_in_an_outage_restarts_in_it_and_loses_nothing(fragile,
             fragile.kill()
             fragile.start()
             load.more()
-            assert keyed.post("/score", json={"merchant_id": 1}).is_success
+            assert keyed.post("/score", json={"merchant_id": "new"}).is_success
             assert fragile.http.get("/alerts").status_code == 503
     load.check_stored(fragile, exactly=False)
 

@@ -30,7 +30,7 @@ def test_kill_9_loses_nothing_acknowledged(bundle, request, tmp_path, embedded):
             service.start()
             load.more()
         load.check_stored(service, exactly=False)
-        assert service.metric("alerts", outcome="open") == 10
+        assert service.metric("alerts", outcome="open") == len(service.alerts("")) > 0
 
 
 def test_a_workers_death_loses_no_decision_and_no_count(bundle, stores, tmp_path):

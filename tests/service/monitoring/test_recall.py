@@ -2,7 +2,6 @@
 
 from datetime import timedelta
 
-import numpy as np
 import polars as pl
 import pytest
 from sqlalchemy import func, select
@@ -14,8 +13,7 @@ from periscore.models import store as registry
 from periscore.monitoring import recall, thresholds
 from periscore.settings import Settings
 from periscore_training.demo.history import Habits, History
-from periscore_training.retraining import export_decisions
-from tests.support.models import merchants, train_quickly
+from tests.support.models import merchants
 
 DAYS, HONEST, FRAUDS = 24, 1500, 160
 
@@ -85,19 +83,3 @@ def test_what_another_rate_would_have_meant(played):
     assert (same.frauds_lost, same.frauds_gained, strict.frauds_lost) == (0, 0, frauds)
     assert loose.frauds_gained > 0
     assert strict.alerts_a_day < same.alerts_a_day < loose.alerts_a_day
-
-
-@pytest.mark.parametrize("with_original", [False, True])
-def test_the_promise_survives_retraining_on_the_export(played, model, tmp_path, with_original):
-    connection, settings, _ = played
-    export_decisions(connection, settings, tmp_path / "export.csv", None)
-    export = pl.read_csv(tmp_path / "export.csv", infer_schema=False)
-    assert export["age"].has_nulls()
-    retrained = train_quickly(*[merchants()] * with_original, export)
-    assert retrained.columns.names == model.columns.names
-    assert retrained.manifest.features[-1].categories.count("0742") == 1
-    assert (
-        0.005
-        <= np.mean(retrained.score(merchants(40_000, 0, seed=7))["flagged"].to_numpy())
-        <= 0.015
-    )

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from periscore.monitoring.drift import MAX_EDGES
 from periscore.scoring.manifest import Feature, Histogram
-from periscore.scoring.values import Matrix, readable
+from periscore.scoring.values import LARGEST, Matrix, readable
 from periscore_training.data.dataset import Rows
 from periscore_training.metrics import auroc
 
@@ -43,7 +43,7 @@ def describe(feature: Feature, values: Matrix, weight: NDArray[np.float64]) -> F
         facts = {"typical": deciles[MAX_EDGES // 2], "usual_range": (low, high)}
         # A value that many rows share gets a bin of its own, so that leaving it shows as drift.
         shared = {edge for edge in deciles if deciles.count(edge) > 1}
-        above = np.nextafter(np.array(sorted(shared), np.float32), np.float32(3e38)).tolist()
+        above = [min(edge + max(abs(edge) * 1e-6, 1e-30), LARGEST) for edge in shared]
         edges = sorted({*deciles, *above})
     return feature.model_copy(update={**facts, "histogram": histogram(values, edges, weight)})
 

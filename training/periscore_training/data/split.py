@@ -10,7 +10,7 @@ from periscore_training.data.dataset import Rows
 
 MIN_ORDINARY_ROWS = 20
 MIN_MERCHANTS = 10
-# A merchant's rows are alike, so a table with many of each needs more merchants held out.
+# Many rows of one merchant, or rows of unequal weight, tell less than their number suggests.
 HELD_OUT, HELD_OUT_IF_REPEATED = 0.2, 0.3
 MAX_CALIBRATION_ROWS, MAX_FITTED_ROWS = 100_000, 400_000
 # Calibration rows are cut to the latest only while this many stay above the threshold.
@@ -45,7 +45,8 @@ def held_out_rows(rows: Rows, rng: np.random.Generator) -> NDArray[np.bool_]:
     tainted = np.isin(rows.merchant, rows.merchant[rows.fraud])
     if tainted[~rows.fraud].mean() <= MAX_TAINTED_SHARE:
         merchants = np.unique(rows.merchant[~tainted])
-    share = HELD_OUT_IF_REPEATED if len(rows) > 2 * rows.merchants else HELD_OUT
+    alike = len(rows) > 2 * rows.merchants or np.ptp(rows.weight)
+    share = HELD_OUT_IF_REPEATED if alike else HELD_OUT
     return np.isin(
         rows.merchant, rng.permutation(merchants)[: max(round(share * len(merchants)), 1)]
     )

@@ -31,7 +31,9 @@ calibration (float[rows] uncalibrated) => (float[rows] score) {{
     excess = Relu(past_last)
     stretched = Mul(excess, knot_slope)
     from_one = Add(stretched, knot_one)
-    beyond = Log(from_one)
+    wide = Cast<to = 11>(from_one)
+    wide_log = Log(wide)
+    beyond = Cast<to = 1>(wide_log)
     above_first = Add(within, beyond)
     score = Add(above_first, knot_first)
 }}

@@ -22,7 +22,8 @@ class Imputer(nn.Module):
         kept = self.encoder.widen(known)
         values = values * kept
         estimate = self.network(torch.cat([values, 1 - known], 1))
-        return values + estimate * (self.encoder.imputable * (1 - kept)), estimate
+        plausible = estimate.maximum(self.encoder.lowest).minimum(self.encoder.highest)
+        return values + plausible * (1 - kept), estimate
 
     def forward(self, raw: Tensor) -> Tensor:
         return self.impute(*self.encoder(raw))[0]

@@ -15,21 +15,16 @@ from periscore_training.sampling import gaussian
 
 
 class WeightedGan:
-    """It works on rows scaled to 0..1, as the authors' tables were.
-
-    The quality weight is the exponential of a distance, so it depends on that scale.
-    """
+    """Learns from a fixed pool of encoded normal rows, whose weights change between epochs."""
 
     def __init__(self, rows: Tensor, settings: GanSettings, rng: torch.Generator) -> None:
         self._settings, self._rng, width = settings, rng, rows.shape[1]
-        self._low = rows.amin(0)
-        self._span = (rows.amax(0) - self._low).clamp_min(1e-3)
-        self._rows = (rows - self._low) / self._span
         self._generator = perceptron((settings.noise, *settings.generator, width), nn.ReLU, rng)
-        # Starting at the mean spares a short run the walk there.
-        self._generator[-1].bias = nn.Parameter(self._rows.mean(0))
-        if settings.leaky_output:
+        self._low, self._span = torch.zeros_like(rows[0]), torch.ones_like(rows[0])
+        if settings.unit_range:
+            self._low, self._span = rows.amin(0), (rows.amax(0) - rows.amin(0)).clamp_min(1e-3)
             self._generator.append(nn.LeakyReLU(0.2))
+        self._rows = (rows - self._low) / self._span
         self._critic = perceptron((width, *settings.critic, 1), nn.ReLU, rng)
         self._generator_optimizer, self._critic_optimizer = (
             torch.optim.Adam(net.parameters(), settings.learning_rate, (0.5, 0.9), fused=True)

@@ -7,11 +7,15 @@ from periscore_training.learner import LearnerSettings
 
 @dataclass(frozen=True)
 class GanSettings:
-    """`steps` is the generator's steps an epoch. With none there is no generator."""
+    """`steps` is the generator's steps an epoch. With none there is no generator.
+
+    `unit_range` scales rows to 0..1 and ends the generator with a LeakyReLU, as the authors did.
+    Otherwise rows stay standardised, on which a short run is much steadier.
+    """
 
     noise: int = 32
     generator: tuple[int, ...] = (128, 128)
-    leaky_output: bool = False
+    unit_range: bool = False
     critic: tuple[int, ...] = (128, 64)
     critic_steps: int = 5
     penalty: float = 10.0
@@ -47,7 +51,7 @@ class PiaWalSettings:
 PAPER = PiaWalSettings(
     learner=LearnerSettings(members=1, hidden=20, bins=0, max_hidden_share=0, max_swapped_share=0),
     gan=GanSettings(
-        generator=(512, 512, 512), leaky_output=True, learning_rate=1e-4, batch=256, steps=1000
+        generator=(512, 512, 512), unit_range=True, learning_rate=1e-4, batch=256, steps=1000
     ),
     l2=0.01,
     hard_share=0.0,

@@ -58,6 +58,10 @@ class Server:
         self.process = subprocess.Popen(command, cwd=self.folder, **quiet, **options)
         eventually(self.answers)
 
+    def answers(self):
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+            return True
+
     def stop(self):
         if self.process.poll() is None:
             self.process.send_signal(signal.SIGINT)
@@ -114,6 +118,18 @@ class Postgres(Server):
         with contextlib.suppress(psycopg.OperationalError), psycopg.connect(self.url()):
             return True
 
+    def demand_password(self, password, connections="host", user=None):
+        """For the usual user, or for a new one with a database of its own."""
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            if user:
+                connection.execute(f"CREATE USER {user}")
+                connection.execute(f"CREATE DATABASE {user} OWNER {user}")
+            connection.execute(f"ALTER USER {user or 'test'} PASSWORD '{password}'")
+            rule = f"{connections} all all 127.0.0.1/32 scram-sha-256"
+            (self.folder / "data/pg_hba.conf").write_text(rule)
+            connection.execute("SELECT pg_reload_conf()")
+        eventually(lambda: not self.answers())
+
     def new_database(self):
         name = f"db_{uuid.uuid4().hex}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
@@ -129,10 +145,6 @@ class Redis(Server):
     def start(self):
         place = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
         self.launch([find_program("redis-server"), *place, *self.options])
-
-    def answers(self):
-        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
-            return True
 
     def flush(self):
         with redis.Redis.from_url(self.url) as client:

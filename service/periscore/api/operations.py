@@ -3,15 +3,15 @@
 from contextlib import suppress
 from typing import Literal
 
-from fastapi import APIRouter
-from fastapi.responses import PlainTextResponse
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import JSONResponse, PlainTextResponse
 from prometheus_client.metrics_core import Metric
 from pydantic import BaseModel
 from sqlalchemy import Connection
 
 from periscore.access.principal import Scope
 from periscore.api.guard import CurrentWorker, needs
-from periscore.api.problems import documented
+from periscore.api.problems import Problem, documented
 from periscore.database.engine import DatabaseUnavailableError
 from periscore.decisions import spool
 from periscore.monitoring.metrics import gauge, gauges_by, outcome_gauges, traffic_gauges
@@ -51,10 +51,12 @@ async def healthz() -> Health:
     return Health()
 
 
-@router.get("/readyz")
-async def readyz() -> Health:
-    """It can score, with or without Redis and Postgres. It listens only once a model is loaded."""
-    return Health()
+@router.get("/readyz", response_model=Health, responses={503: documented()[503]})
+async def readyz(request: Request) -> Response:
+    """It can score, with or without Redis and Postgres, and is not shutting down."""
+    if request.state.server.lame_duck:
+        return Problem(503, "Shutting down.").response()
+    return JSONResponse(Health().model_dump())
 
 
 @router.get("/model", dependencies=[needs(None)], responses=documented())

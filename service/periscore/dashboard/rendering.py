@@ -36,7 +36,7 @@ templates.filters |= {
     function.__name__: function
     for function in (
         *(wording.percent, wording.count, wording.duration, wording.age),
-        *(wording.moment, wording.odds, spelled),
+        *(wording.moment, wording.odds, wording.breakable, spelled),
     )
 }
 

@@ -3,11 +3,13 @@
 import math
 from datetime import datetime
 
+from markupsafe import Markup
+
 from periscore.clock import now
 from periscore.scoring.manifest import Manifest
 
 UNITS = (("d", 86_400), ("h", 3600), ("min", 60))
-RAREST_SHOWN = 1e-6
+COMMON = 0.2
 
 
 def percent(share: float | None, digits: int | None = None) -> str:
@@ -37,10 +39,17 @@ def moment(time: datetime) -> str:
     return f"{time:%Y-%m-%d %H:%M} UTC"
 
 
-def odds(p_value: float) -> str:
-    if p_value < RAREST_SHOWN:
-        return f"under 1 in {1 / RAREST_SHOWN:,.0f}"
-    return f"1 in {float(f'{1 / p_value:.2g}'):,.0f}"
+def odds(p_value: float, manifest: Manifest) -> str:
+    """Nothing is called rarer than the model's reference rows can show."""
+    rows = manifest.validation.calibration_rows
+    if p_value * (rows + 1) < 1:
+        return f"rarer than 1 in {rows:,}"
+    return "common" if p_value > COMMON else f"1 in {float(f'{1 / p_value:.2g}'):,.0f}"
+
+
+def breakable(name: str) -> Markup:
+    """A long feature name may wrap after an underscore."""
+    return Markup("_<wbr>").join(name.split("_"))
 
 
 def standing(score: float, p_value: float, manifest: Manifest) -> str:

@@ -58,12 +58,12 @@ def explain(scorer: Scorer, row: Row) -> list[Reason]:
 
 
 def spelled(value: Value | None) -> str:
-    """A value as a person would write it: four significant digits, and thousands in full."""
+    """A value as a person would write it: three significant digits, and thousands in full."""
     if value is None:
         return "unknown"
     if isinstance(value, str):
         return value
-    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"
 
 
 def in_words(reason: Reason) -> str:

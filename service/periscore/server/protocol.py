@@ -23,6 +23,7 @@ class GuardedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self.app_state["server"] = self.server_state  # tells `/readyz` of a drain
         self._patience = self.app_state["worker"].settings.read_timeout_seconds
         self._timer = self.loop.call_later(TICK_SECONDS, self._tick)
         # uvicorn starts this only after a first response.

@@ -79,7 +79,10 @@ def by_definition(rows):
 @given(transactions)
 def test_each_feature_is_what_its_name_says(features, frame):
     day = pl.col("t").dt.date()
-    rows = frame.with_columns(day=day, new=day == day.min().over("m", "payer")).to_dicts()
+    rows = frame.with_columns(day=day).to_dicts()
+    for row in rows:
+        same = [r for r in rows if (r["m"], r["payer"]) == (row["m"], row["payer"])]
+        row["new"] = not any(0 < (row["day"] - r["day"]).days <= 30 for r in same)
     for found in features(frame).to_dicts():
         own = [((found["date"] - r["day"]).days, r) for r in rows if r["m"] == found["merchant_id"]]
         for days in (1, 7, 30):

@@ -18,9 +18,9 @@ from periscore_training.tables.writer import write_table
 from periscore_training.transactions.intake import Layout
 from periscore_training.transactions.pipeline import build_features
 
-MERCHANTS, FRAUD_SHARE, FPR = 1500, 0.08, 0.005
-# Features need a month of past before they settle.
-WARM_UP_DAYS, TRAINING_DAYS, SERVED_DAYS = 30, 45, 42
+MERCHANTS, FRAUD_SHARE, FPR = 1200, 0.12, 0.005
+# Features need two months of past before they settle.
+WARM_UP_DAYS, TRAINING_DAYS, SERVED_DAYS = 60, 45, 42
 
 
 @dataclass

@@ -14,6 +14,7 @@ from periscore.access import keys, passwords, users
 from periscore.access.principal import Role, Scope
 from periscore.database.migrate import open_database
 from periscore.models import rollouts, store
+from periscore.scoring.model import Model
 from periscore.scoring.scorer import Scorer
 from periscore.server.run import check_address, run
 from periscore.settings import Settings
@@ -60,6 +61,14 @@ def fill_database(
         return keys.create(connection, "demo", [Scope.ADMIN]), password
 
 
+def example_request(model: Model, day: pl.DataFrame) -> dict[str, object]:
+    """The day's worst merchant, with the three values that count most against it."""
+    row = day.row(model.score(day)["score"].arg_max(), named=True)
+    reasons = model.score(row, reasons=True)["reasons"][:3]
+    features = {reason["feature"]: reason["value"] for reason in reasons}
+    return {"merchant_id": row["merchant_id"], "features": features, "explain": True}
+
+
 def run_demo(
     port: int, progress: Callable[[], AbstractContextManager[Report]], say: Callable[[str], None]
 ) -> None:
@@ -78,12 +87,7 @@ def run_demo(
         def greet() -> None:
             with Service(url, key, retries=8) as service:
                 push(Table(yesterday), service, PushOptions())
-            unusual = {"txn_count_1d": 412, "decline_rate_1d": 0.55, "avg_ticket_1d": 1.9}
-            body = {
-                "merchant_id": yesterday["merchant_id"][0],
-                "features": unusual,
-                "explain": True,
-            }
+            body = example_request(Model(demo.bundle), yesterday)
             say(
                 BANNER.format(
                     url=url, password=password, key=key, body=shlex.quote(json.dumps(body))

@@ -14,6 +14,9 @@ Whole = NDArray[np.int64]
 Real = NDArray[np.float64]
 
 DAYS_APART = 100_000
+# A party is new if it has not been seen for this long. A longer memory would make the feature
+# depend on how much history the file happens to hold.
+MEMORY_DAYS = 30
 
 
 def running(values: Whole) -> Whole:
@@ -58,7 +61,8 @@ class Parties:
         self._row, self._rows = np.searchsorted(line, places), len(line)
         self._changes: dict[int, list[tuple[Whole, Whole]]] = {}
         self.transactions = self._by_row(self._count)
-        self.first_visits = self._by_row(self._count * (np.diff(pair, prepend=-1) != 0))
+        new = np.diff(self._line, prepend=-DAYS_APART) > MEMORY_DAYS
+        self.first_visits = self._by_row(self._count * new)
 
     def _by_row(self, values: Whole) -> Whole:
         totals = np.zeros(self._rows, np.int64)

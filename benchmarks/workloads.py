@@ -5,6 +5,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+import periscore_training
+
 CACHE = Path(".benchmarks")
 FACTORS = 12
 
@@ -36,4 +38,12 @@ def table_file(rows, features, seed=0):
     if not path.exists():
         CACHE.mkdir(exist_ok=True)
         wide_table(rows, features, seed).write_parquet(path)
+    return path
+
+
+def bundle_for(features):
+    """The default model, trained once on such a table."""
+    path = CACHE / f"model-{features}"
+    if not path.exists():
+        periscore_training.train(wide_table(40_000, features), path)
     return path

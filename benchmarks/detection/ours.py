@@ -21,8 +21,8 @@ from periscore_training.tables.reader import Table
 
 DEFAULT = PRESETS["default"]
 WITHOUT_PARTS = {
-    "auto, no trees": {"network_weight": 1.0},
-    "auto, no network": {"network_weight": 0.0},
+    "auto, no trees": {"network_weight": 1.0, "network_weight_in_gaps": 0.0},
+    "auto, no network": {"network_weight": 0.0, "network_weight_in_gaps": 0.0},
     "auto, no novelty": {"novelty_weight": 0.0},
 }
 PAPER_ABLATIONS = {

@@ -3,6 +3,7 @@
 import polars as pl
 
 from benchmarks.detection.peers import TREES
+from benchmarks.markdown import heading, line
 
 FIELDS = ["protocol", "set", "seed", "method", "view", "measure", "value"]
 BEST = "Best of the three"
@@ -21,15 +22,16 @@ def table(title, rows, digits=1, geometric=False):
         best = trees.sort("value", descending=not geometric).unique("set", keep="first")
         cells = pl.concat([best.with_columns(method=pl.lit(BEST)), cells])
     headings = ["", *sets, *["Geometric mean" if geometric else "Mean"] * (len(sets) > 1)]
-    print(f"\n### {title}\n\n| {' | '.join(headings)} |\n|{' --- |' * len(headings)}")
+    print(f"\n### {title}\n")
+    heading(*headings)
     for (method,), own in cells.group_by("method", maintain_order=True):
         shown = {s: f"{v:,.{digits}f} ± {d:,.{digits}f}" for _, s, v, d in own.iter_rows()}
-        line = [method, *(shown.get(name, "") for name in sets)]
+        texts = [method, *(shown.get(name, "") for name in sets)]
         if len(sets) > 1:
             mean = own["value"].log().mean() if geometric else own["value"].mean()
             mean = pl.Series([mean]).exp()[0] if geometric else mean
-            line.append(f"**{mean:,.{digits}f}**" if len(own) == len(sets) else "")
-        print(f"| {' | '.join(line)} |")
+            texts.append(f"**{mean:,.{digits}f}**" if len(own) == len(sets) else "")
+        line(*texts)
 
 
 def print_tables(results):

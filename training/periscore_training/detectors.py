@@ -86,23 +86,23 @@ class AutoDetector(Detector):
         distances = in_chunks(self.novelty, material.pool[-SAMPLE_ROWS:])
         self.log_rarity = Polyline(distances.quantile(1 - shares), -shares.log())
 
-    def blend(self, forest: Tensor, network: Tensor, log_rarity: Tensor) -> Tensor:
-        settings = self.settings
-        known = (1 - settings.network_weight) * forest + settings.network_weight * network
+    def _blend(self, raw: Tensor, forest: Tensor, *, pooled: bool) -> Tensor:
+        settings, filled = self.settings, self.imputer(raw)
+        network = self.network(filled).mean(1, keepdim=True) if pooled else self.network(filled)
+        gaps = raw.isnan().float().mean(1, keepdim=True)
+        weight = settings.network_weight + settings.network_weight_in_gaps * gaps
+        known: Tensor = forest + weight * (network - forest)
         if not settings.novelty_weight:
             return known
-        unknown = math.log(settings.novelty_weight) + settings.novelty_power * log_rarity
+        log_rarity = self.log_rarity(self.novelty(filled))[:, None]
+        unknown: Tensor = math.log(settings.novelty_weight) + settings.novelty_power * log_rarity
         return unknown + softplus(known - unknown)
 
     def members(self, raw: Tensor) -> Tensor:
-        filled = self.imputer(raw)
-        log_rarity = self.log_rarity(self.novelty(filled))[:, None]
-        return self.blend(self.forest.members(raw), self.network(filled), log_rarity)
+        return self._blend(raw, self.forest.members(raw), pooled=False)
 
     def forward(self, raw: Tensor) -> Tensor:
-        filled = self.imputer(raw)
-        log_rarity = self.log_rarity(self.novelty(filled))
-        return self.blend(self.forest(raw), self.network(filled).mean(1), log_rarity)
+        return self._blend(raw, self.forest(raw)[:, None], pooled=True).view(-1)
 
 
 def train_detector(name: ModelName, material: Material, preset: Preset) -> Detector:

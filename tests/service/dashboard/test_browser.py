@@ -60,7 +60,7 @@ def test_triage_by_keyboard_from_a_new_alert_to_the_monitoring_page(site, page):
     page.keyboard.press("j")
     press(page, "Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
-    expect(page.get_by_text("Higher than all 2,400 reference rows")).to_be_visible()
+    expect(page.get_by_text("Higher than all 3,000 reference rows")).to_be_visible()
     expect(page.get_by_role("region", name="Reasons")).to_contain_text("refund_rate")
     press(page, "c")
     page.keyboard.type(f"nfull of {MARKUP}")

@@ -75,4 +75,4 @@ def test_the_export_keeps_text_as_text(service):
 def test_the_score_in_plain_words(model):
     assert standing(2.75, 0.003, model.manifest) == "Higher than 99.7% of ordinary merchants"
     assert standing(0.1, 0.46, model.manifest) == "Higher than 54% of ordinary merchants"
-    assert standing(9, 1e-19, model.manifest) == "Higher than all 2,400 reference rows"
+    assert standing(9, 1e-19, model.manifest) == "Higher than all 3,000 reference rows"

@@ -43,13 +43,15 @@ class ForestSettings:
 class AutoSettings:
     """The score is the log of a sum of two likelihood ratios.
 
-    One blends the forest's and the network's. The other is `novelty_weight` times the row's
+    One blends the forest's and the network's. The network reads imputed values, so its weight
+    grows with the share of features that are missing. The other is `novelty_weight` times the row's
     rarity among ordinary rows to the power `novelty_power`, and stands for kinds of fraud that no
     label showed: it decides only where the labels have little to say.
     """
 
     network: NetworkSettings = NetworkSettings()
     forest: ForestSettings = ForestSettings()
-    network_weight: float = 0.25
+    network_weight: float = 0.2
+    network_weight_in_gaps: float = 0.4
     novelty_weight: float = 0.01
     novelty_power: float = 0.7

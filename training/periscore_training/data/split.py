@@ -11,9 +11,9 @@ from periscore_training.data.dataset import Rows
 MIN_ORDINARY_ROWS = 20
 MIN_MERCHANTS = 10
 # Many rows of one merchant, or rows of unequal weight, tell less than their number suggests.
-HELD_OUT, HELD_OUT_IF_REPEATED = 0.2, 0.3
+HELD_OUT, HELD_OUT_IF_REPEATED, MAX_HELD_OUT = 0.2, 0.3, 0.4
 MAX_CALIBRATION_ROWS, MAX_FITTED_ROWS = 100_000, 400_000
-# Calibration rows are cut to the latest only while this many stay above the threshold.
+# With this many calibration rows above the threshold, the real rate is within about a third.
 ROWS_PAST_THRESHOLD = 30
 # Leaving out fraudulent merchants' ordinary rows skews calibration once they are this common.
 MAX_TAINTED_SHARE = 0.1
@@ -37,7 +37,7 @@ class Split:
     fraud_share: float
 
 
-def held_out_rows(rows: Rows, rng: np.random.Generator) -> NDArray[np.bool_]:
+def held_out_rows(rows: Rows, fpr: float, rng: np.random.Generator) -> NDArray[np.bool_]:
     merchants = np.unique(rows.merchant)
     if len(merchants) < MIN_MERCHANTS:
         order = np.lexsort((rng.random(len(rows)), np.nan_to_num(rows.day))).argsort()
@@ -47,6 +47,9 @@ def held_out_rows(rows: Rows, rng: np.random.Generator) -> NDArray[np.bool_]:
         merchants = np.unique(rows.merchant[~tainted])
     alike = len(rows) > 2 * rows.merchants or np.ptp(rows.weight)
     share = HELD_OUT_IF_REPEATED if alike else HELD_OUT
+    if rows.fraud.any():
+        # Frauds limit what is learned, so a small table can spare ordinary rows for its threshold.
+        share = min(max(share, ROWS_PAST_THRESHOLD / fpr / (~rows.fraud).sum()), MAX_HELD_OUT)
     return np.isin(
         rows.merchant, rng.permutation(merchants)[: max(round(share * len(merchants)), 1)]
     )
@@ -69,7 +72,7 @@ def split_rows(rows: Rows, fpr: float, rng: np.random.Generator) -> Split:
             f"Training needs at least {MIN_ORDINARY_ROWS} rows that are not labelled as fraud, "
             f"and there are {count}."
         )
-    held = held_out_rows(rows, rng)
+    held = held_out_rows(rows, fpr, rng)
     calibration = latest(rows, np.flatnonzero(assessed & held & ~rows.fraud), fpr)
     fitted = np.flatnonzero(assessed & ~held & ~rows.fraud)
     if not len(calibration) or not len(fitted):

@@ -60,8 +60,10 @@ def cell_text(cell: object) -> str:
 
 
 def open_workbook(path: Path) -> Opened:
-    with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+    with CalamineWorkbook.from_path(path) as book:
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
+        ]
     first, *others = sorted(sheets, key=lambda sheet: -sheet.height * sheet.width)
     if others and others[0].height * others[0].width * SHEET_LEAD > first.height * first.width:
         raise PeriscoreError(
@@ -77,7 +79,11 @@ def open_workbook(path: Path) -> Opened:
 
 
 def open_json_lines(path: Path) -> Opened:
-    names = pl.scan_ndjson(path, infer_schema_length=None).collect_schema().names()
+    try:
+        names = pl.scan_ndjson(path, infer_schema_length=None).collect_schema().names()
+    except pl.exceptions.PolarsError as error:
+        reason = "needs one JSON object on each line, with null and not NaN for missing"
+        raise PeriscoreError(f"{reason}: {str(error).splitlines()[0][:200]}") from None
     return Opened(pl.scan_ndjson(path, schema=dict.fromkeys(names, pl.String)))
 
 

@@ -92,9 +92,13 @@ def read_transactions(
         if "payer" in cells:
             payers = to_ids(cells["payer"])
             columns["payer"] = payers.hash().set(payers.is_null(), None)
-        columns |= {r: to_categories(cells[r]) for r in ("channel", "country", "mcc") if r in cells}
-        if "label" in cells:
-            columns["label"] = to_labels(cells["label"])
+        readers = {
+            "channel": to_words,
+            "country": to_words,
+            "mcc": to_categories,
+            "label": to_labels,
+        }
+        columns |= {role: read(cells[role]) for role, read in readers.items() if role in cells}
         return pl.DataFrame(columns)
 
     verbatim = [roles[role] for role in ("merchant", "payer") if role in roles]

@@ -1,0 +1,1 @@
+"""Periscore beside other model servers, on one graph and one core."""

@@ -1,0 +1,50 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import typer
+
+from periscore.cli import app
+from periscore.settings import Settings
+from tests.support.servers import free_port
+from tests.support.service import environment
+
+ROOT = Path(__file__).parents[1]
+DOCS = ROOT / "docs"
+
+
+def test_the_tutorial_leads_from_transactions_to_alerts(program, tmp_path):
+    program("curl", "apt-get install curl")
+    blocks = re.findall(r"```sh\n(.*?)```", (DOCS / "tutorial.md").read_text(), re.S)
+    script = "trap 'kill $(jobs -p); wait' EXIT\n" + "".join(blocks).replace(
+        "8000", str(free_port())
+    )
+    script += 'curl -s "$(jobs | grep -o "port [0-9]*" | sed "s/port /127.0.0.1:/")" -H "Authorization: Bearer $KEY"'
+    variables = environment() | {"NO_PROXY": "*"}
+    variables["PATH"] = f"{Path(sys.executable).parent}:{variables['PATH']}"
+    done = subprocess.run(
+        ["bash", "-ec", script],
+        cwd=tmp_path,
+        env=variables,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 0, done.stderr
+    worst = re.search(r'"merchant_id":"(m-\d+)","status":"open"', done.stdout)[1]
+    assert f">{worst}</a>" in done.stdout
+    assert (tmp_path / "decisions.parquet").exists()
+
+
+def test_every_setting_and_command_is_in_the_manual():
+    manual = (DOCS / "cli.md").read_text()
+    names = [f"PERISCORE_{name.upper()}" for name in Settings.model_fields]
+    names += [f"periscore {name}" for name in typer.main.get_command(app).commands]
+    assert [name for name in names if name not in manual] == []
+
+
+def test_links_lead_somewhere():
+    for page in (ROOT / "README.md", *DOCS.glob("*.md")):
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page, target)

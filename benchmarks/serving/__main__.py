@@ -1,9 +1,10 @@
-"""python -m benchmarks.serving [peers | shapes | soak]. Needs Linux, two cores and wrk."""
+"""python -m benchmarks.serving [peers | shapes | mixed | soak]. Needs Linux, two cores and wrk."""
 
 import argparse
 import random
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from statistics import median
@@ -140,6 +141,18 @@ def shapes(postgres, redis, seconds, only):
             )
 
 
+def mixed(postgres, redis, seconds):
+    """What a caller of `/score` sees while another sends the largest batches."""
+    bodies = requests()
+    with periscore(bundle_for(FEATURES), postgres, redis) as service, ThreadPoolExecutor() as pool:
+        batch = pool.submit(
+            wrk, service.url + "/score/batch", batches(bodies, 1000), 1, seconds, service.key
+        )
+        single = wrk(service.url + "/score", bodies, 1, seconds, service.key)
+        print(f"/score: p50 {single['p50']:.1f} ms, p99 {single['p99']:.1f} ms")
+        print(f"Batches beside it: {batch.result()['rate'] * 1000:,.0f} rows/s")
+
+
 def fill_cache(service, bodies, redis, merchants):
     """The bodies' merchants through the API, and any more as copies made inside Redis."""
     for batch in batches(bodies, 200):
@@ -170,10 +183,17 @@ def soak(postgres, redis, seconds):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
-    parser.add_argument("part", nargs="?", default="peers", choices=["peers", "shapes", "soak"])
+    parser.add_argument(
+        "part", nargs="?", default="peers", choices=["peers", "shapes", "mixed", "soak"]
+    )
     parser.add_argument("--seconds", type=int, default=6, help="the length of one measurement")
     parser.add_argument("--only", default="", help="only the shapes whose names contain this")
     options = parser.parse_args()
-    parts = {"peers": peers, "shapes": partial(shapes, only=options.only), "soak": soak}
+    parts = {
+        "peers": peers,
+        "shapes": partial(shapes, only=options.only),
+        "mixed": mixed,
+        "soak": soak,
+    }
     with stores() as running:
         parts[options.part](*running, options.seconds)

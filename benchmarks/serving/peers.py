@@ -23,6 +23,7 @@ def programs(name):
     if not (folder / "installed").exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         install = [folder / "bin/pip", "install", "--quiet"]
+        subprocess.run([*install, "--upgrade", "pip"], check=True)
         subprocess.run([*install, "numpy", *PACKAGES[name]], check=True)
         # The same runtime as Periscore's. Its bound on protobuf would clash with MLServer's.
         subprocess.run(

@@ -39,19 +39,22 @@ class Desk:
         known = defaultdict(list)
         for existing in store.current(connection, merchants, records[0].received_at):
             known[existing.merchant_id].append(existing)
-        opened, grown, homes = [], {}, []
+        opened, changed, homes = [], {}, []
         for record in records:
             own = known[record.merchant_id]
             if alert := open_when_received(own, record):
                 join(alert, record)
                 if alert.id:
-                    grown[alert.id] = alert
+                    changed[alert.id] = alert
             elif not (alert := keeping_quiet(own, record)):
+                for earlier in own:  # the new alert's verdict, not theirs, decides what is quiet
+                    if earlier.quiet_until:
+                        earlier.quiet_until, changed[earlier.id] = None, earlier
                 alert = new_alert(record)
                 own.append(alert)
                 opened.append(alert)
             homes.append(alert)
-        store.save(connection, grown.values())
+        store.save(connection, changed.values())
         if opened:
             store.add(connection, opened)
             events = [(alert, Event(alert.opened_at, "periscore", "opened")) for alert in opened]

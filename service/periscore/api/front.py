@@ -28,7 +28,6 @@ PUBLIC_FOLDERS = ("/static/", "/docs/")
 MAX_PUBLIC_BODY = 4096
 # The bodies that one worker holds at once.
 MAX_HELD_BYTES = 48 * MIB
-JSON = (b"content-type", b"application/json")
 REFUSALS = {401: "access", 403: "access", 429: "access", 500: "bug", 503: "unavailable"}
 
 
@@ -93,9 +92,8 @@ class Front:
         finally:
             self._requests -= 1
             self._held -= len(body)
-        headers = [JSON, (b"content-length", b"%d" % len(reply))]
-        await send({"type": "http.response.start", "status": 200, "headers": headers})
-        await send({"type": "http.response.body", "body": reply})
+        if not scope["state"]["reply"](reply):
+            await Response(reply, media_type="application/json")(scope, receive, send)
         worker.counters.latency[path].observe(perf_counter() - started)
 
     async def _read(self, scope: types.Scope, receive: types.Receive, limit: int) -> bytes:

@@ -13,6 +13,7 @@ from periscore.cache.stores import (
     RedisStore,
     Store,
     Swap,
+    Work,
 )
 from periscore.fields import MAX_SECONDS_AHEAD
 from periscore.scoring.rows import Row
@@ -48,21 +49,24 @@ class FeatureCache:
     def up(self) -> bool:
         return self._reconnecting is None
 
-    async def merge(self, layout: Layout, visits: Sequence[Visit]) -> list[Row] | None:
+    async def merge(
+        self, layout: Layout, visits: Sequence[Visit], meanwhile: Work = None
+    ) -> list[Row] | None:
         """Cache the visits in order and complete their rows. None if the cache is unavailable.
 
         Calls must not overlap. After a failure nobody waits until a background probe succeeds.
+        `meanwhile` may be called, once, while Redis is at work.
         """
         if self.up:
             try:
-                return await self._merge(layout, visits)
+                return await self._merge(layout, visits, meanwhile)
             except (CacheUnavailableError, TimeoutError) as error:
                 cause = type(error.__cause__ or error).__name__
                 log.warning("The cache is unavailable; scoring without it", extra={"cause": cause})
                 self._reconnecting = asyncio.create_task(self._reconnect())
         return None
 
-    async def _merge(self, layout: Layout, visits: Sequence[Visit]) -> list[Row]:
+    async def _merge(self, layout: Layout, visits: Sequence[Visit], meanwhile: Work) -> list[Row]:
         rows = [visit.sent for visit in visits]
         places: dict[str, list[int]] = {}
         for i, visit in enumerate(visits):
@@ -70,7 +74,7 @@ class FeatureCache:
         swaps = [self._first_swap(layout, [visits[i] for i in own]) for own in places.values()]
         while swaps:
             async with asyncio.timeout(self._timeout):
-                replies = await self._store.swap(swaps)
+                replies, meanwhile = await self._store.swap(swaps, meanwhile), None
             lost, swaps = zip(swaps, replies, strict=True), []
             for swap, current in lost:
                 if isinstance(current, int):

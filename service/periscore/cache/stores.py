@@ -4,7 +4,7 @@ Both offer one operation, a batch of compare-and-swaps, so that merging is writt
 """
 
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from hashlib import sha1
 from typing import Any, NamedTuple, Protocol
 
@@ -15,6 +15,8 @@ from redis.exceptions import NoScriptError, RedisError
 
 from periscore.cache.packing import HEADER
 from periscore.errors import PeriscoreError
+
+Work = Callable[[], None] | None
 
 # As `expected`: replace any value that has the same layout and nothing newer.
 ANY_OLDER = b"*"
@@ -56,8 +58,11 @@ class Swap(NamedTuple):
 
 
 class Store(Protocol):
-    async def swap(self, swaps: Sequence[Swap]) -> list[bytes | int]:
-        """For each swap: 1 if it was written, else the value that is there. One call at a time."""
+    async def swap(self, swaps: Sequence[Swap], meanwhile: Work = None) -> list[bytes | int]:
+        """For each swap: 1 if it was written, else the value that is there. One call at a time.
+
+        A store that waits for its answer may call `meanwhile` first.
+        """
 
     async def close(self) -> None: ...
 
@@ -74,7 +79,7 @@ class RedisStore:
             raise PeriscoreError(f"PERISCORE_REDIS_URL {reason}") from None
         self._expiry = expiry_seconds
 
-    async def swap(self, swaps: Sequence[Swap]) -> list[bytes | int]:
+    async def swap(self, swaps: Sequence[Swap], meanwhile: Work = None) -> list[bytes | int]:
         arguments: tuple[str | bytes | int, ...] = (
             len(swaps),
             *["periscore:features:" + swap.merchant_id for swap in swaps],
@@ -83,14 +88,16 @@ class RedisStore:
         )
         try:
             try:
-                return await self._call(("EVALSHA", SWAP_DIGEST, *arguments))
+                return await self._call(("EVALSHA", SWAP_DIGEST, *arguments), meanwhile)
             except (NoScriptError, RedisConnectionError):  # Redis has restarted
                 return await self._call(("EVAL", SWAP, *arguments))
         except (RedisError, OSError) as error:
             raise CacheUnavailableError from error
 
-    async def _call(self, command: Any) -> list[bytes | int]:
+    async def _call(self, command: Any, meanwhile: Work = None) -> list[bytes | int]:
         await self._connection.send_packed_command(hiredis.pack_command(command), False)
+        if meanwhile:
+            meanwhile()
         replies: list[bytes | int] = await self._connection.read_response()
         return replies
 
@@ -105,7 +112,7 @@ class MemoryStore:
         self._values: OrderedDict[str, bytes] = OrderedDict()
         self._room = max_bytes
 
-    async def swap(self, swaps: Sequence[Swap]) -> list[bytes | int]:
+    async def swap(self, swaps: Sequence[Swap], meanwhile: Work = None) -> list[bytes | int]:
         return [self._swap(*swap) for swap in swaps]
 
     def _swap(self, merchant_id: str, expected: bytes, new: bytes) -> bytes | int:

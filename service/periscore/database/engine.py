@@ -1,13 +1,14 @@
 """Transactions, from synchronous code or from the event loop."""
 
+import asyncio
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-import anyio
 import orjson
 from sqlalchemy import URL, Connection, Table, create_engine, event, exc, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
@@ -79,7 +80,7 @@ class Database:
         )
         if self._embedded:
             event.listen(self.engine, "connect", prepare_sqlite)
-        self._threads = anyio.CapacityLimiter(CONNECTIONS)
+        self._threads = ThreadPoolExecutor(CONNECTIONS)
 
     def __enter__(self) -> Self:
         return self
@@ -119,11 +120,11 @@ class Database:
                 return work(connection)
 
         # The thread owns the connection from start to end, so a caller that gives up leaks nothing.
-        with anyio.move_on_after(deadline):
-            return await anyio.to_thread.run_sync(
-                run, abandon_on_cancel=True, limiter=self._threads
-            )
-        raise DatabaseUnavailableError("The database did not answer in time")
+        try:
+            async with asyncio.timeout(deadline):
+                return await asyncio.get_running_loop().run_in_executor(self._threads, run)
+        except TimeoutError:
+            raise DatabaseUnavailableError("The database did not answer in time") from None
 
 
 def lock(connection: Connection, names: Iterable[str]) -> None:

@@ -1,6 +1,7 @@
 """Assembling the ASGI app."""
 
 import os
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -20,6 +21,7 @@ from periscore.api.front import Front
 from periscore.serving.worker import Worker
 from periscore.settings import Settings
 
+EXIT_SECONDS = 5
 DESCRIPTION = "Merchant-fraud scoring. Errors are RFC 9457 problem documents."
 
 
@@ -33,6 +35,10 @@ def create_app(settings: Settings, pinned: str | None) -> Front:
         worker = Worker(settings, pinned)
         async with worker.running():
             yield {"worker": worker}
+        # Python waits for its threads at exit, and one may be stuck on a frozen database.
+        last_resort = threading.Timer(EXIT_SECONDS, os._exit, [0])
+        last_resort.daemon = True
+        last_resort.start()
 
     app = FastAPIOffline(
         title="Periscore",

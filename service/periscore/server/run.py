@@ -33,6 +33,7 @@ def start_worker() -> Any:
     sys.setswitchinterval(SWITCH_SECONDS)
     app = create_app(settings, os.environ[PINNED] or None)
     gc.freeze()  # a full collection would otherwise pause to walk every imported module
+    gc.set_threshold(20_000)  # requests in flight are freed by reference counts
     return app
 
 

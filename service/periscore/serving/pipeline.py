@@ -30,9 +30,7 @@ class Job(Visit):
     decision_id: str | None
 
 
-def decide(
-    live: Live, jobs: Sequence[Job], rows: Sequence[Row], degraded: Sequence[str] = ()
-) -> list[Decision]:
+def decide(live: Live, jobs: Sequence[Job], rows: Sequence[Row]) -> list[Decision]:
     scorer, columns = live.scorer, live.scorer.columns
     scores = scorer.scores(columns.stack(rows))
     known = scores.known.tolist()
@@ -54,7 +52,7 @@ def decide(
             flagged,
             count,
             count - own,
-            [*degraded] if count >= enough else [*degraded, "features"],
+            [] if count >= enough else ["features"],
         )
         for job, row, score, p_value, flagged, count, own in zip(
             jobs,
@@ -81,16 +79,24 @@ class Pipeline:
         results: list[Decision | bool] = []
         for _, run in groupby(jobs, lambda job: (id(job.live), job.decision_id is None)):
             group = list(run)
-            live = group[0].live
-            rows = await self._cache.merge(live.layout, group)
             if group[0].decision_id is None:
-                results += [rows is not None] * len(group)
-                continue
-            degraded = () if rows else ("cache",)
-            decisions = decide(live, group, rows or [job.sent for job in group], degraded)
-            self._note(live, decisions)
-            results += decisions
+                results += [bool(await self._cache.merge(group[0].live.layout, group))] * len(group)
+            else:
+                results += await self._score(group[0].live, group)
         return results
+
+    async def _score(self, live: Live, jobs: list[Job]) -> list[Decision]:
+        sent, decisions = [job.sent for job in jobs], list[Decision]()
+        # Full rows need nothing from the cache, so they are scored while it stores them.
+        full = all(row.named is None for row in sent)
+        early = (lambda: decisions.extend(decide(live, jobs, sent))) if full else None
+        rows = await self._cache.merge(live.layout, jobs, early)
+        decisions = decisions or decide(live, jobs, rows or sent)
+        if rows is None:
+            for decision in decisions:
+                decision.degraded.insert(0, "cache")
+        self._note(live, decisions)
+        return decisions
 
     def _note(self, live: Live, decisions: list[Decision]) -> None:
         width = len(live.scorer.columns.names) + 100

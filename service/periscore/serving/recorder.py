@@ -41,7 +41,9 @@ class Recorder:
         self.spooling = False
 
     async def save(self, flagged: Sequence[Decision]) -> None:
-        await asyncio.gather(*map(self._batcher.submit, flagged))
+        stored = list(map(self._batcher.submit, flagged))
+        # Gathering takes a turn of the event loop, which under load is milliseconds.
+        await (stored[0] if len(stored) == 1 else asyncio.gather(*stored))
 
     async def _store(self, decisions: list[Decision]) -> list[None]:
         records = [decision.record() for decision in decisions]

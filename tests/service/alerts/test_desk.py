@@ -56,7 +56,9 @@ def test_a_clear_rise_ends_the_quiet(connection):
     flag(connection, 0)
     judge(connection, 1, "legitimate")
     flag(connection, 2, 3.6)
-    assert story(connection) == [("legitimate", 1), ("open", 1)]
+    judge(connection, 3, "fraud")
+    flag(connection, 4)
+    assert story(connection) == [("legitimate", 1), ("fraud", 1), ("open", 1)]
 
 
 def test_late_fraud_overrides_legitimate_and_ends_the_quiet(connection):

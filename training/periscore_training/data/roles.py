@@ -13,7 +13,7 @@ from periscore_training.tables.times import from_numbers
 ID, TIME, LABEL, WEIGHT = "merchant_id", "date", "label", "sample_weight"
 # `periscore export` gives this prefix to what the service concluded, which must not be learned.
 RESERVED_PREFIX = "periscore_"
-LABEL_LOOKALIKES = ("class", "fraud", "is_fraud", "target", "fraud_label", "labels", "y")
+LABEL_LOOKALIKES = ("class", "fraud", "is_fraud", "target", "fraud_label", "labels")
 DAY_MICROSECONDS = 86_400e6
 
 
@@ -32,7 +32,11 @@ class Roles:
 def find_roles(table: Table, options: Options) -> Roles:
     label = table.choose(options.label, LABEL)
     lookalike = table.find(*LABEL_LOOKALIKES)
-    if not label and lookalike and lookalike not in map(table.find, options.ignore):
+    if (
+        not label
+        and lookalike
+        and lookalike not in map(table.find, [*options.ignore, *options.categorical])
+    ):
         raise TableError(
             f"{table.name}: has no column {LABEL!r}, but has {lookalike!r}. Use --label {lookalike} "
             f"if that is the label, or --ignore {lookalike} to train without labels."

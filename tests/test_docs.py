@@ -17,10 +17,9 @@ DOCS = ROOT / "docs"
 def test_the_tutorial_leads_from_transactions_to_alerts(program, tmp_path):
     program("curl", "apt-get install curl")
     blocks = re.findall(r"```sh\n(.*?)```", (DOCS / "tutorial.md").read_text(), re.S)
-    script = "trap 'kill $(jobs -p); wait' EXIT\n" + "".join(blocks).replace(
-        "8000", str(free_port())
-    )
-    script += 'curl -s "$(jobs | grep -o "port [0-9]*" | sed "s/port /127.0.0.1:/")" -H "Authorization: Bearer $KEY"'
+    dashboard = 'curl -s http://127.0.0.1:8000/ -H "Authorization: Bearer $KEY"'
+    steps = ["trap 'kill $(jobs -p); wait' EXIT", *blocks, dashboard]
+    script = "\n".join(steps).replace("8000", str(free_port()))
     variables = environment() | {"NO_PROXY": "*"}
     variables["PATH"] = f"{Path(sys.executable).parent}:{variables['PATH']}"
     done = subprocess.run(

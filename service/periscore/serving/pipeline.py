@@ -15,7 +15,7 @@ from periscore.scoring.rows import Row
 from periscore.serving.batching import Batcher
 from periscore.serving.follower import Live
 
-MAX_BATCH = 256
+MAX_BATCH, WORTHWHILE_BATCH = 256, 64
 # Counting is cheapest in bulk, but holds the event loop: this many values at a time.
 OBSERVE_VALUES = 100_000
 
@@ -73,7 +73,7 @@ class Pipeline:
         self._unobserved: list[Decision] = []
         self._observed_with: Live | None = None
         # A job's result is its decision or, if it only fills the cache, whether that worked.
-        self.submit = Batcher(self._run, MAX_BATCH).submit
+        self.submit = Batcher(self._run, MAX_BATCH, WORTHWHILE_BATCH).submit
 
     async def _run(self, jobs: list[Job]) -> list[Decision | bool]:
         results: list[Decision | bool] = []

@@ -17,6 +17,7 @@ from periscore_training.export.calibration import Curve
 OPSET = 18
 BATCH_SIZES = (1, 2, 7, 64, 300)
 TOLERANCE = 2e-3
+NEGLIGIBLE = 1e-20
 
 CALIBRATION = f"""
 <ir_version: 10, opset_import: ["": {OPSET}]>
@@ -46,6 +47,9 @@ class ExportError(PeriscoreError):
 
 def export_detector(detector: nn.Module, features: int) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    for weights in detector.parameters():
+        # Weight decay leaves some so small that many processors multiply them a hundred times slower.
+        weights.data[weights.abs() < NEGLIGIBLE] = 0
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the exporter's notes to PyTorch's own developers
         program = torch.onnx.export(

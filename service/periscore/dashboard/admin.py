@@ -38,14 +38,15 @@ async def threshold_page(
 
     def read(connection: Connection) -> Response:
         rates = sorted({*USUAL_RATES, live.fpr, tried or live.fpr})
-        rows, frauds = thresholds.what_if(connection, rates, worker.settings)
+        days = thresholds.days_to_replay(connection)
+        rows, frauds = thresholds.what_if(connection, rates, days, worker.settings)
         return page(
             request,
             "threshold",
             rows=rows,
             frauds=frauds,
             tried=tried,
-            days=thresholds.DAYS,
+            days=days,
             rollout=store.rollout(connection),
             changes=store.changes(connection, CHANGES_SHOWN),
         )

@@ -60,6 +60,13 @@ def prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     )
 
 
+def prepare_postgres(connection: Any, _record: object) -> None:
+    connection.execute(
+        "SET jit = off"
+    )  # compiling these short queries takes longer than running them
+    connection.commit()
+
+
 class Database:
     """A pool of connections. Work is a function of a connection, run in one transaction."""
 
@@ -78,8 +85,7 @@ class Database:
             json_serializer=lambda value: orjson.dumps(value).decode(),
             json_deserializer=orjson.loads,
         )
-        if self._embedded:
-            event.listen(self.engine, "connect", prepare_sqlite)
+        event.listen(self.engine, "connect", prepare_sqlite if self._embedded else prepare_postgres)
         self._threads = ThreadPoolExecutor(CONNECTIONS)
 
     def __enter__(self) -> Self:

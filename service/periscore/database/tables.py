@@ -139,7 +139,7 @@ alerts = Table(
     Column("quiet_until", Instant),
     Column("version", Integer, nullable=False),
     Index("ix_alerts_score", "score", "id"),
-    Index("ix_alerts_status_score", "status", "score", "id"),
+    Index("ix_alerts_status_score", "status", "score", "id", "opened_at"),
     Index("ix_alerts_status_opened_at", "status", "opened_at"),
     Index("ix_alerts_assignee_score", "assignee", "status", "score", "id"),
     Index(

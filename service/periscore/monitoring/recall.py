@@ -50,28 +50,24 @@ def labelled_frauds(
 
     Chargebacks come whether or not there was an alert, so these are a fair sample of fraud.
     """
-    postgres = connection.dialect.name == "postgresql"
-    day = (
-        cast(func.timezone("UTC", labels.c.as_of), Date) if postgres else func.date(labels.c.as_of)
-    )
-    apart = (
-        daily_scores.c.day - day
-        if postgres
-        else func.julianday(daily_scores.c.day) - func.julianday(day)
+    if connection.dialect.name == "postgresql":
+        apart = daily_scores.c.day - cast(func.timezone("UTC", labels.c.as_of), Date)
+    else:
+        apart = func.julianday(daily_scores.c.day) - func.julianday(func.date(labels.c.as_of))
+    near = (daily_scores.c.merchant_id == labels.c.merchant_id, func.abs(apart) <= window.days)
+    # One lookup a label. As a join, Postgres would read every merchant's scores.
+    highest, flagged = (
+        func.max(select(func.max(column)).where(*near).scalar_subquery())
+        for column in (daily_scores.c.score, cast(daily_scores.c.flagged, Integer))
     )
     query = (
-        select(
-            labels.c.merchant_id,
-            func.max(daily_scores.c.score),
-            func.max(cast(daily_scores.c.flagged, Integer)),
-        )
-        .join_from(labels, daily_scores, labels.c.merchant_id == daily_scores.c.merchant_id)
+        select(labels.c.merchant_id, highest, flagged)
         .where(labels.c.label == "fraud", labels.c.source == "late")
         .where(labels.c.as_of >= start_of(first), labels.c.as_of < start_of(last + timedelta(1)))
-        .where(func.abs(apart) <= window.days)
         .group_by(labels.c.merchant_id)
     )
-    return {id_: (score, bool(flagged)) for id_, score, flagged in connection.execute(query)}
+    found = connection.execute(query)
+    return {id_: (score, bool(was)) for id_, score, was in found if score is not None}
 
 
 def from_audit(connection: Connection, first: date, last: date) -> tuple[Estimate | None, int]:

@@ -12,7 +12,9 @@ from periscore.monitoring.recall import labelled_frauds
 from periscore.scoring.scorer import threshold
 from periscore.settings import Settings
 
-DAYS = 30
+MIN_DAYS, MAX_DAYS = 3, 30
+# A busy system needs fewer days to show the same, and the page stays quick.
+ENOUGH_ALERTS = 20_000
 
 
 @dataclass
@@ -25,16 +27,24 @@ class WhatIf:
     frauds_gained: int
 
 
+def days_to_replay(connection: Connection) -> int:
+    today, opened = now().date(), 0
+    for row in reversed(store.outcomes(connection)):
+        if (opened := opened + row.alerts) > ENOUGH_ALERTS:
+            return min(max((today - row.day).days + 1, MIN_DAYS), MAX_DAYS)
+    return MAX_DAYS
+
+
 def what_if(
-    connection: Connection, rates: Sequence[float], settings: Settings
+    connection: Connection, rates: Sequence[float], span: int, settings: Settings
 ) -> tuple[list[WhatIf], int]:
-    """One row a rate, and the number of confirmed frauds in the period.
+    """One row a rate, and the number of confirmed frauds in the last `span` days.
 
     How many alerts a flagged merchant raises depends on when analysts close them, so the real
     number of alerts is scaled by the number of merchants that would have been flagged.
     """
     today = now().date()
-    since = today - timedelta(days=DAYS - 1)
+    since = today - timedelta(days=span - 1)
     scores = [threshold(rate) for rate in rates]
     days = max(len(store.traffic_by_day(connection, since)), 1)
     opened = sum(row.alerts for row in store.outcomes(connection) if row.day >= since)

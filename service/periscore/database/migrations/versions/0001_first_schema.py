@@ -62,7 +62,9 @@ def upgrade() -> None:
     op.create_index(op.f("ix_alerts_opened_at"), "alerts", ["opened_at"], unique=False)
     op.create_index("ix_alerts_score", "alerts", ["score", "id"], unique=False)
     op.create_index("ix_alerts_status_opened_at", "alerts", ["status", "opened_at"], unique=False)
-    op.create_index("ix_alerts_status_score", "alerts", ["status", "score", "id"], unique=False)
+    op.create_index(
+        "ix_alerts_status_score", "alerts", ["status", "score", "id", "opened_at"], unique=False
+    )
     op.create_table(
         "api_keys",
         sa.Column("name", sa.Text(), nullable=False),

@@ -191,6 +191,13 @@ decisions = Table(
     Column("features", JSON, nullable=False),
     Column("reasons", JSON(none_as_null=True)),
 )
+# The audit sample is a sliver of this table.
+Index(
+    "ix_decisions_sampled",
+    *decisions.c["id", "received_at", "as_of", "merchant_id"],
+    postgresql_where=~decisions.c.flagged,
+    sqlite_where=~decisions.c.flagged,
+)
 daily_scores = Table(
     "daily_scores",
     metadata,

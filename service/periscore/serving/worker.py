@@ -40,7 +40,9 @@ class Worker:
         self.database = Database(database_url(settings))
         self.desk = Desk(settings)
         self.library = Library(settings, self.database)
-        self.follower = Follower(settings, self.database, self.library, pinned)
+        # Its own connections, so that slow pages never delay a key's revocation or a rollout.
+        self._control = Database(database_url(settings))
+        self.follower = Follower(settings, self._control, self.library, pinned)
         self.cache = FeatureCache(settings)
         self.observer = Observer(settings.audit_sample, self.counters)
         self.pipeline = Pipeline(self.cache, self.observer, self.counters)
@@ -118,3 +120,4 @@ class Worker:
             await self.cache.close()
             self.recorder.close()
             self.database.engine.dispose()
+            self._control.engine.dispose()

@@ -204,6 +204,13 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id"),
     )
+    op.create_index(
+        "ix_decisions_sampled",
+        "decisions",
+        ["id", "received_at", "as_of", "merchant_id"],
+        postgresql_where=sa.text("NOT flagged"),
+        sqlite_where=sa.text("flagged = 0"),
+    )
     op.create_index(op.f("ix_decisions_alert_id"), "decisions", ["alert_id"], unique=False)
     op.create_index(op.f("ix_decisions_merchant_id"), "decisions", ["merchant_id"], unique=False)
     op.create_index(op.f("ix_decisions_received_at"), "decisions", ["received_at"], unique=False)

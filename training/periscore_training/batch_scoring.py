@@ -1,15 +1,22 @@
 """Scoring a file of any size into another."""
 
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import starmap
 from pathlib import Path
+from typing import TypeVar
 
 import polars as pl
 
 from periscore.scoring.frames import match, to_matrix
 from periscore.scoring.model import Model
+from periscore.scoring.values import Matrix
 from periscore_training.data.roles import ID
 from periscore_training.progress import Report, silent
 from periscore_training.tables.reader import Table
 from periscore_training.tables.writer import check_output, write_table
+
+T = TypeVar("T")
 
 
 def score_file(
@@ -30,13 +37,26 @@ def score_file(
     ids = [id_column] if id_column else []
     done = flagged = 0
 
-    def score(batch: pl.DataFrame) -> pl.DataFrame:
+    def read(batch: pl.DataFrame) -> tuple[pl.DataFrame, Matrix]:
+        return batch, to_matrix(batch, model.columns, found)
+
+    def score(batch: pl.DataFrame, matrix: Matrix) -> pl.DataFrame:
         nonlocal done, flagged
-        scored = model.score_matrix(to_matrix(batch, model.columns, found))
+        scored = model.score_matrix(matrix)
         if reasons:
             scored = scored.with_columns(model.reasons_column(batch, found, scored["flagged"]))
         done, flagged = done + len(scored), flagged + int(scored["flagged"].sum())
         report("Scoring", done, table.rows)
         return pl.DataFrame([*(batch[name] for name in ids), *scored])
 
-    return write_table(table.map(score, [*ids, *found.values()], ids), out), flagged
+    batches = one_ahead(table.map(read, [*ids, *found.values()], ids))
+    return write_table(starmap(score, batches), out), flagged
+
+
+def one_ahead(items: Iterator[T]) -> Iterator[T]:
+    """Make the next item while the caller works on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item

@@ -1,6 +1,6 @@
 """Listing alerts, a page at a time, at the same speed however many there are."""
 
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, FiniteFloat, model_validator
@@ -73,5 +73,7 @@ def page(connection: Connection, filters: Filters) -> tuple[list[Alert], str | N
     return shown, cursor_after(shown[-1]) if len(found) > len(shown) else None
 
 
-def oldest_open(connection: Connection) -> Any:
-    return connection.scalar(select(func.min(alerts.c.opened_at)).where(alerts.c.status == "open"))
+def oldest_open(connection: Connection) -> datetime | None:
+    # As a range, so that Postgres takes the index on both columns and not every closed alert.
+    query = select(alerts.c.opened_at).where(alerts.c.status.between("open", "open"))
+    return connection.scalars(query.order_by(alerts.c.status, alerts.c.opened_at).limit(1)).first()

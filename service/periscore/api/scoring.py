@@ -6,6 +6,7 @@ import time
 from hashlib import blake2b
 from typing import Any
 
+import numpy as np
 import orjson
 from pydantic import ValidationError
 
@@ -28,8 +29,9 @@ CACHE_DOWN = "The feature cache is unavailable. Send the request again."
 
 def parse(body: bytes) -> Any:
     if len(body) > 2 * MAX_CONTAINERS:
-        loose = body.count(b"{") + body.count(b"[") + max(body.count(b",") - body.count(b":"), 0)
-        if loose > MAX_CONTAINERS:
+        codes = np.frombuffer(body, np.uint8)
+        objects, arrays, commas, colons = (np.count_nonzero(codes == mark) for mark in b"{[,:")
+        if objects + arrays + max(commas - colons, 0) > MAX_CONTAINERS:
             raise Problem(422, "body: has far more arrays and objects than a request can use")
     try:
         return orjson.loads(body)

@@ -30,7 +30,7 @@ CACHE_DOWN = "The feature cache is unavailable. Send the request again."
 def parse(body: bytes) -> Any:
     if len(body) > 2 * MAX_CONTAINERS:
         codes = np.frombuffer(body, np.uint8)
-        objects, arrays, commas, colons = (np.count_nonzero(codes == mark) for mark in b"{[,:")
+        objects, arrays, commas, colons = (int(np.count_nonzero(codes == mark)) for mark in b"{[,:")
         if objects + arrays + max(commas - colons, 0) > MAX_CONTAINERS:
             raise Problem(422, "body: has far more arrays and objects than a request can use")
     try:

@@ -7,7 +7,7 @@ demo: .venv/has-train
 	$(BIN)/periscore demo $(ARGS)
 
 test: .venv/has-train .venv/has-dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: .venv/has-train .venv/has-dev
 	$(BIN)/ruff check .

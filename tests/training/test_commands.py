@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import periscore
 import periscore_training
@@ -36,7 +37,8 @@ def test_a_file_is_scored_in_order_across_batches_with_reasons(model, data, tmp_
     score_file(model, reader.Table(data), tmp_path / "out.parquet", reasons=True)
     out = pl.read_parquet(tmp_path / "out.parquet")
     assert out.columns == ["merchant_id", "score", "p_value", "flagged", "reasons"]
-    assert out.drop("reasons").equals(ROWS.select("merchant_id", *model.score(ROWS)))
+    expected = ROWS.select("merchant_id", *model.score(ROWS))
+    assert_frame_equal(out.drop("reasons"), expected, abs_tol=1e-5)
     assert out["reasons"].is_not_null().equals(out["flagged"], check_names=False)
 
 

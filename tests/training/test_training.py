@@ -66,7 +66,8 @@ def test_it_degrades_gracefully_with_any_number_of_labels(rows, frauds, kind, le
     assert model.manifest.training.model == kind
     assert ranking(model) > least
     assert (model.manifest.validation.recall is None) == (frauds < 5)
-    assert "Too few rows to promise" in summary(model.bundle)[-1 - (frauds < 5)]
+    too_few = model.manifest.validation.calibration_rows < 1000
+    assert ("Too few rows to promise" in "".join(summary(model.bundle))) == too_few
 
 
 def test_awkward_columns_train_and_a_leak_is_named():

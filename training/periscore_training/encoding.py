@@ -90,7 +90,7 @@ class Encoder(nn.Module):
         known = 1 - missing.float()
         numbers, categories, rare = self.widen(raw.masked_fill(missing, 0.0)).split(self.sizes, 1)
         distance = ((numbers - self.centre) / self.reach).clamp(-FARTHEST, FARTHEST)
-        # onnxruntime's float32 logarithm rounds by position, which would tie a score to its batch.
+        # onnxruntime's float32 logarithm rounds by a row's position, and later layers amplify that.
         squashed = distance.abs().double().log1p().float()
         parts = [
             distance.sign() * squashed,

@@ -14,10 +14,10 @@ def hours_ago(hours):
 
 
 def test_the_answer_has_the_documented_shape(service, model):
-    answer = service.score({"txn_count": 412, "refund_rate": None, "mcc": 5812}, 17, explain=True)
+    answer = service.score({"txn_count": 412, "refund_rate": None, "mcc": 5812}, 1717, explain=True)
     documented = service.http.get("/openapi.json").json()["components"]["schemas"]["ScoreResponse"]
     assert list(answer) == list(documented["properties"])
-    assert (answer["merchant_id"], answer["model"], answer["assessed"]) == ("17", model.id, True)
+    assert (answer["merchant_id"], answer["model"], answer["assessed"]) == ("1717", model.id, True)
     assert answer["features"] == {"sent": 2, "cached": 0, "imputed": 7}
     assert answer["degraded"] == ["features"]
 

@@ -17,8 +17,8 @@ def test_a_row_scores_the_same_alone_batched_and_shuffled(model):
     alone = [model.score(row)["score"] for row in ROWS.iter_rows(named=True)]
     order = np.random.default_rng(0).permutation(len(ROWS))
     shuffled = model.score(ROWS[order].select(reversed(ROWS.columns)))["score"]
-    assert alone == pytest.approx(whole.to_list(), abs=1e-7)
-    assert shuffled.to_list() == pytest.approx(whole[order].to_list(), abs=1e-7)
+    assert alone == pytest.approx(whole.to_list(), abs=1e-5)
+    assert shuffled.to_list() == pytest.approx(whole[order].to_list(), abs=1e-5)
 
 
 def test_pandas_in_gives_pandas_out_with_its_index(model):

@@ -9,13 +9,14 @@ from tests.support.servers import eventually
 from tests.support.service import KEY, Service
 
 HEAD = f"POST /score HTTP/1.1\r\nhost: x\r\nauthorization: Bearer {KEY}\r\n".encode()
+SLOTS = 4
 
 
 @pytest.fixture(scope="module")
 def strict(bundle, postgres, redis_server, tmp_path_factory):
     urls = {"database_url": postgres.new_database(), "redis_url": redis_server.url}
     folder = tmp_path_factory.mktemp("strict")
-    with Service(folder, bundle, read_timeout_seconds=1, max_requests=4, **urls) as service:
+    with Service(folder, bundle, read_timeout_seconds=1, max_requests=SLOTS, **urls) as service:
         yield service
 
 
@@ -23,6 +24,16 @@ def raw(service, data):
     with socket.create_connection(("127.0.0.1", service.port), timeout=30) as connection:
         connection.sendall(data)
         return connection.recv(4096).decode()
+
+
+def crowd(service, redis_server, meanwhile=lambda: None):
+    """The answers to twelve requests, sent while those that get a slot cannot finish."""
+    body = {"merchant_id": "m", "features": ORDINARY}
+    with ThreadPoolExecutor(12) as pool, redis_server.frozen():
+        pending = [pool.submit(service.http.post, "/score", json=body) for _ in range(12)]
+        eventually(lambda: sum(future.done() for future in pending) >= 12 - SLOTS)
+        meanwhile()
+    return [future.result() for future in pending]
 
 
 def peak_mib(service):
@@ -57,13 +68,15 @@ def test_endless_headers_are_cut_off(strict):
     assert " 431 " in raw(strict, HEAD + b"x: " + b"y" * 66_000)
 
 
-def test_clients_that_hang_up_leak_nothing(strict):
+def test_clients_that_hang_up_leak_nothing(strict, redis_server):
     body = json.dumps({"merchant_id": "gone", "features": FRAUD}).encode()
     whole = HEAD + b"content-length: %d\r\n\r\n" % len(body) + body
     for data in [whole, whole[:-9], HEAD.replace(b"POST /score", b"GET /alerts") + b"\r\n"] * 30:
         with socket.create_connection(("127.0.0.1", strict.port)) as connection:
             connection.sendall(data)
-    eventually(lambda: strict.http.get("/alerts").is_success)
+    # A new connection queues behind the abandoned ones, where a kept-alive one would overtake them.
+    assert " 200 " in raw(strict, b"GET /healthz HTTP/1.1\r\nhost: x\r\n\r\n")
+    eventually(lambda: sum(answer.is_success for answer in crowd(strict, redis_server)) == SLOTS)
     assert strict.score(FRAUD)["degraded"] == []
     with strict.database() as connection:
         busy = (
@@ -80,19 +93,13 @@ def test_clients_that_hang_up_leak_nothing(strict):
 
 
 def test_overload_is_shed_while_probes_answer(strict, redis_server):
-    def post(_):
-        return strict.http.post("/score", json={"merchant_id": "m", "features": ORDINARY})
+    def probe():
+        for route in ("/healthz", "/readyz", "/metrics"):
+            assert strict.http.get(route).is_success
 
-    with ThreadPoolExecutor(12) as pool, redis_server.frozen():
-        pending = [pool.submit(post, i) for i in range(12)]
-        eventually(lambda: sum(future.done() for future in pending) >= 8)
-        assert all(
-            strict.http.get(route).is_success for route in ("/healthz", "/readyz", "/metrics")
-        )
-        shed = [future.result() for future in pending if future.done()]
-        assert sum(response.status_code == 503 for response in shed) == 8
-        assert all(r.headers["retry-after"] == "1" for r in shed if r.status_code == 503)
-    assert post(0).status_code == 200
+    shed = [answer for answer in crowd(strict, redis_server, probe) if not answer.is_success]
+    assert [(r.status_code, r.headers["retry-after"]) for r in shed] == [(503, "1")] * (12 - SLOTS)
+    assert not strict.score(ORDINARY)["flagged"]
 
 
 def test_stuck_dashboard_queries_do_not_hold_up_scoring(bundle, stores, tmp_path):

@@ -10,6 +10,7 @@ from torch.nn.functional import softplus
 from periscore_training.auto.forest import Forest, train_forest
 from periscore_training.auto.network import train_network
 from periscore_training.auto.settings import AutoSettings
+from periscore_training.encoding import missing_share
 from periscore_training.imad import settings as imad
 from periscore_training.imad.networks import Imputer
 from periscore_training.layers import Polyline, in_chunks
@@ -89,7 +90,7 @@ class AutoDetector(Detector):
     def _blend(self, raw: Tensor, forest: Tensor, *, pooled: bool) -> Tensor:
         settings, filled = self.settings, self.imputer(raw)
         network = self.network(filled).mean(1, keepdim=True) if pooled else self.network(filled)
-        gaps = raw.isnan().float().mean(1, keepdim=True)
+        gaps = missing_share(raw)[:, None]
         weight = settings.network_weight + settings.network_weight_in_gaps * gaps
         known: Tensor = forest + weight * (network - forest)
         if not settings.novelty_weight:

@@ -29,6 +29,10 @@ def centre_and_reach(column: Matrix) -> tuple[float, float]:
     return centre, float(np.clip(LINEAR_REACH * usual, 1e-30, 1e37))
 
 
+def missing_share(raw: Tensor) -> Tensor:
+    return raw.isnan().float().mean(1)
+
+
 class Encoder(nn.Module):
     """The encoded columns are the numbers, then one-hot categories, then presence flags."""
 
@@ -75,7 +79,7 @@ class Encoder(nn.Module):
         is_number = torch.arange(self.width) < self.numbers
         least = torch.where(is_number, MIN_NUMBER_DEVIATION, MIN_FLAG_DEVIATION)
         self.deviation = variance.sqrt().maximum(least)
-        values, _ = self(torch.from_numpy(sample))
+        values = (values - self.mean) / self.deviation * counted
         # The bounds of an imputed cell. A presence flag is never imputed.
         self.register_buffer("lowest", values.quantile(EXTREME, 0) * imputable)
         self.register_buffer("highest", values.quantile(1 - EXTREME, 0) * imputable)

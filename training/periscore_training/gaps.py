@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from periscore_training.detectors import Detector
+from periscore_training.encoding import missing_share
 from periscore_training.layers import Polyline, in_chunks
 from periscore_training.material import Material
 from periscore_training.sampling import draw, uniform
@@ -28,18 +29,15 @@ class Guarded(Detector):
         for i, rate in enumerate((0, *BLANKED_SHARES)):
             material.report("Trying missing fields", i, len(BLANKED_SHARES) + 1)
             blanked = rows.masked_fill(lots < rate, torch.nan)
-            gaps.append(self.gap(blanked).mean())
+            gaps.append(missing_share(blanked).mean())
             thresholds.append(in_chunks(detector, blanked).quantile(level))
         lift = torch.stack(thresholds) - thresholds[0]
         self.lift = Polyline(torch.stack(gaps), lift.clamp_min(0))
 
-    def gap(self, raw: Tensor) -> Tensor:
-        return raw.isnan().float().mean(1)
-
     def members(self, raw: Tensor) -> Tensor:
-        lift: Tensor = self.lift(self.gap(raw))
+        lift: Tensor = self.lift(missing_share(raw))
         return self.detector.members(raw) - lift[:, None]
 
     def forward(self, raw: Tensor) -> Tensor:
-        score: Tensor = self.detector(raw) - self.lift(self.gap(raw))
+        score: Tensor = self.detector(raw) - self.lift(missing_share(raw))
         return score

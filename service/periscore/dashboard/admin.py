@@ -38,8 +38,7 @@ async def threshold_page(
 
     def read(connection: Connection) -> Response:
         rates = sorted({*USUAL_RATES, live.fpr, tried or live.fpr})
-        days = thresholds.days_to_replay(connection)
-        rows, frauds = thresholds.what_if(connection, rates, days, worker.settings)
+        rows, days, frauds = thresholds.what_if(connection, rates, worker.settings)
         return page(
             request,
             "threshold",

@@ -61,9 +61,8 @@ def prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 
 
 def prepare_postgres(connection: Any, _record: object) -> None:
-    connection.execute(
-        "SET jit = off"
-    )  # compiling these short queries takes longer than running them
+    # Compiling these short queries takes longer than running them.
+    connection.execute("SET jit = off")
     connection.commit()
 
 

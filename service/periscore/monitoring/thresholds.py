@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import date, timedelta
 
 from sqlalchemy import Connection
 
@@ -27,27 +27,28 @@ class WhatIf:
     frauds_gained: int
 
 
-def days_to_replay(connection: Connection) -> int:
-    today, opened = now().date(), 0
-    for row in reversed(store.outcomes(connection)):
+def days_to_replay(outcomes: Sequence[store.Outcome], today: date) -> int:
+    opened = 0
+    for row in reversed(outcomes):
         if (opened := opened + row.alerts) > ENOUGH_ALERTS:
             return min(max((today - row.day).days + 1, MIN_DAYS), MAX_DAYS)
     return MAX_DAYS
 
 
 def what_if(
-    connection: Connection, rates: Sequence[float], span: int, settings: Settings
-) -> tuple[list[WhatIf], int]:
-    """One row a rate, and the number of confirmed frauds in the last `span` days.
+    connection: Connection, rates: Sequence[float], settings: Settings
+) -> tuple[list[WhatIf], int, int]:
+    """One row a rate, the number of days replayed, and the number of confirmed frauds in them.
 
     How many alerts a flagged merchant raises depends on when analysts close them, so the real
     number of alerts is scaled by the number of merchants that would have been flagged.
     """
-    today = now().date()
+    today, outcomes = now().date(), store.outcomes(connection)
+    span = days_to_replay(outcomes, today)
     since = today - timedelta(days=span - 1)
     scores = [threshold(rate) for rate in rates]
     days = max(len(store.traffic_by_day(connection, since)), 1)
-    opened = sum(row.alerts for row in store.outcomes(connection) if row.day >= since)
+    opened = sum(row.alerts for row in outcomes if row.day >= since)
     flagged, merchants, merchant_days = store.merchant_days_above(connection, since, scores)
     alerts_each = opened / flagged if flagged else 1.0
     caught = store.confirmed_fraud_scores(connection, start_of(since))
@@ -64,4 +65,4 @@ def what_if(
         )
         for i, (rate, score) in enumerate(zip(rates, scores, strict=True))
     ]
-    return rows, len(caught)
+    return rows, span, len(caught)

@@ -78,7 +78,10 @@ def test_the_sample_weighs_up_to_all_traffic(played):
 
 def test_what_another_rate_would_have_meant(played):
     connection, settings, rows = played
-    (strict, same, loose), frauds = thresholds.what_if(connection, [1e-9, 0.01, 0.05], 30, settings)
+    (strict, same, loose), days, frauds = thresholds.what_if(
+        connection, [1e-9, 0.01, 0.05], settings
+    )
+    assert days == 30
     assert loose.merchants_a_day == pytest.approx((rows["p_value"] <= 0.05).sum() / DAYS)
     assert (same.frauds_lost, same.frauds_gained, strict.frauds_lost) == (0, 0, frauds)
     assert loose.frauds_gained > 0

@@ -28,6 +28,7 @@ FORMS = {
     "title.csv": "Monthly report,,,\nMade on,2026-01-01,,\n\n"
     + CLEAN.replace("\nb", "\n,,,\n\nb")
     + "\n\n",
+    "dashes.csv": CLEAN.replace("\n007", "\n-,----------, - ,-\n007"),
     "headers.csv": CLEAN.replace("id,big amount,mcc", " ID ,Big_Amount,MCC "),
     "gaps.csv": "id,big amount,mcc,label\n007,1234.5,0742,Yes\nb,NA,5812.0,FALSE\nc,-0.25,?,null\n",
     "spaced.csv": CLEAN.replace(",", ", "),

@@ -23,6 +23,8 @@ T = TypeVar("T")
 
 BATCH_CELLS = 4_000_000
 SAMPLE_CELLS = 200_000
+# A row of dashes is a rule under the header, or says that the columns have no units.
+BLANK = r"^[\s-]*$"
 TOTALS = r"(?i)^\s*(grand )?(totals?|sum):?\s*$"
 UNREADABLE = (pl.exceptions.PolarsError, OSError, EOFError, zlib.error, csv.Error, CalamineError)
 
@@ -133,12 +135,12 @@ class Table:
                 chunk_size=BATCH_CELLS // (width + 4) + 1
             )
             return
-        blank = pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
+        blank = pl.all_horizontal(pl.all().fill_null("").str.contains(BLANK))
         size = BATCH_CELLS // (len(self.columns) + 4) + 1
         last = None
         for batch in frame.collect_batches(chunk_size=size):
             # Looking at every cell is needed only where the first one is empty.
-            suspect = batch.to_series().str.strip_chars().fill_null("") == ""
+            suspect = batch.to_series().fill_null("").str.contains(BLANK)
             kept = batch.filter(~blank) if suspect.any() else batch
             if len(kept):
                 if last is not None:

@@ -53,7 +53,9 @@ class Trial:
 
     def train(self, model, preset=None):
         self.material.rng.set_state(self._state)
-        return train_detector(model, self.material, preset or self.preset)
+        return train_detector(
+            replace(self.options, model=model), self.material, preset or self.preset
+        )
 
     def _note(self, name, view, found):
         self.results |= {f"{name}|{view}|{measure}": value for measure, value in found.items()}

@@ -8,6 +8,7 @@ from benchmarks.periphery import generated_rows
 from periscore_training.detectors import PRESETS, train_detector
 from periscore_training.learner import Batches, LearnerSettings
 from periscore_training.metrics import auroc
+from periscore_training.options import Options
 from periscore_training.pia_wal import losses
 from tests.support.models import QUICK
 
@@ -56,7 +57,7 @@ def test_a_member_never_sees_a_cell_of_its_own_fold(material, rng):
 def test_the_paper_preset_has_the_authors_shape_and_learns(material):
     paper = PRESETS["paper"].pia_wal
     short = replace(paper, epochs=3, steps=600, gan=replace(paper.gan, steps=2))
-    detector = train_detector("pia-wal", material, replace(QUICK, pia_wal=short))
+    detector = train_detector(Options(model="pia-wal"), material, replace(QUICK, pia_wal=short))
     assert detector.learner.hidden_weight.shape == (material.imputer.encoder.width, 20)
     scores = detector(torch.cat([material.calibration, material.frauds])).numpy()
     assert auroc(torch.arange(len(scores)).numpy() >= len(material.calibration), scores) > 0.85

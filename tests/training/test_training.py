@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from periscore.errors import PeriscoreError
+from periscore_training.auto.suspects import trusted
 from periscore_training.demo.model import merchant_table
 from periscore_training.metrics import auroc, average_precision, blanked
 from periscore_training.progress import silent
@@ -44,6 +45,22 @@ def test_the_expected_recall_is_what_new_frauds_get(model):
         <= model.score(TEST.filter(label=1))["flagged"].mean()
         <= expected.high + 1e-9
     )
+
+
+def test_a_known_share_of_hidden_fraud_costs_little_recall_and_keeps_the_promise():
+    unlabelled = merchants(0, 245, seed=5).with_columns(label=0)
+    table = pl.concat([merchants(), unlabelled], how="vertical_relaxed")
+    unaware, aware = (train_quickly(table, hidden_fraud=h).score(TEST) for h in (0, 0.02))
+    assert unaware["flagged"].filter(FRAUD).mean() < 0.7
+    assert aware["flagged"].filter(FRAUD).mean() > 0.95
+    assert aware["flagged"].filter(~FRAUD).mean() <= 0.015
+
+
+def test_each_member_leaves_out_its_own_top_suspects_and_none_by_default():
+    suspicion = torch.stack([torch.arange(1000.0), -torch.arange(1000.0)], 1)
+    assert trusted(suspicion, 0).all()
+    left_out = (~trusted(suspicion, 0.004)).nonzero().tolist()
+    assert left_out == [[0, 1], [1, 1], [998, 0], [999, 0]]
 
 
 def test_a_kind_of_fraud_that_no_label_showed_still_stands_out(model):

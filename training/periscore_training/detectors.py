@@ -16,7 +16,7 @@ from periscore_training.imad.networks import Imputer
 from periscore_training.layers import Polyline, in_chunks
 from periscore_training.learner import Learner
 from periscore_training.material import SAMPLE_ROWS, Material
-from periscore_training.options import ModelName
+from periscore_training.options import Options
 from periscore_training.pia_wal import settings as pia_wal
 from periscore_training.pia_wal.training import train_pia_wal
 
@@ -106,12 +106,12 @@ class AutoDetector(Detector):
         return self._blend(raw, self.forest(raw)[:, None], pooled=True).view(-1)
 
 
-def train_detector(name: ModelName, material: Material, preset: Preset) -> Detector:
-    if name == "imad" or not len(material.frauds):
+def train_detector(options: Options, material: Material, preset: Preset) -> Detector:
+    if options.model == "imad" or not len(material.frauds):
         return ImadDetector(material, preset.imad.local)
-    if name == "pia-wal":
+    if options.model == "pia-wal":
         return PiaWalDetector(material.imputer, train_pia_wal(material, preset.pia_wal))
-    network = train_network(material, preset.auto.network)
-    suspicion = in_chunks(PiaWalDetector(material.imputer, network), material.ordinary)
-    forest = train_forest(material, suspicion, preset.auto.forest)
+    network = train_network(material, preset.auto.network, options.hidden_fraud)
+    suspicion = in_chunks(PiaWalDetector(material.imputer, network).members, material.ordinary)
+    forest = train_forest(material, suspicion, preset.auto.forest, options.hidden_fraud)
     return AutoDetector(material, network, forest, preset.auto)

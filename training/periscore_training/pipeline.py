@@ -44,7 +44,7 @@ def train_bundle(
     with processor(options.preset):
         material = prepare(schema, rows, options, preset, report)
         del rows
-        detector = train_detector(options.model, material, preset)
+        detector = train_detector(options, material, preset)
         return finish(schema, material, detector, options, preset)
 
 

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from periscore.scoring.graph import offline_threads
 from periscore.scoring.values import Matrix
 from periscore_training.auto.settings import ForestSettings
+from periscore_training.auto.suspects import trusted
 from periscore_training.auto.tree_nodes import TreeColumns, tree_attributes
 from periscore_training.data.split import FOLDS, Split
 from periscore_training.material import Material
@@ -108,15 +109,18 @@ def train_member(
     return lightgbm.train(parameters, data, settings.rounds), math.log(mass / weights.sum())
 
 
-def train_forest(material: Material, suspicion: Tensor, settings: ForestSettings) -> Forest:
-    """`suspicion` ranks the ordinary rows, so that the hard ones are never sampled away."""
+def train_forest(
+    material: Material, suspicion: Tensor, settings: ForestSettings, hidden_fraud: float
+) -> Forest:
+    """`suspicion` has a score for each ordinary row and fold, so that no hard row is sampled away."""
     encoder = material.imputer.encoder
     columns = TreeColumns(encoder.source[: encoder.numbers].tolist(), encoder.levels)
-    ranking = suspicion.argsort(descending=True, stable=True).cpu().numpy()
+    ranking = suspicion.mean(1).argsort(descending=True, stable=True).cpu().numpy()
+    kept = trusted(suspicion, hidden_fraud).cpu().numpy()[ranking]
 
     def member(fold: int) -> tuple[lightgbm.Booster, float]:
         rng = np.random.default_rng([material.rng.initial_seed(), fold])
-        return train_member(material.split, fold, ranking, columns, settings, rng)
+        return train_member(material.split, fold, ranking[kept[:, fold]], columns, settings, rng)
 
     with ThreadPoolExecutor(offline_threads()) as pool:
         trained = counted(

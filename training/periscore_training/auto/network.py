@@ -6,6 +6,7 @@ import torch
 from torch.nn.functional import softplus
 
 from periscore_training.auto.settings import NetworkSettings
+from periscore_training.auto.suspects import trusted
 from periscore_training.layers import anneal, descend, in_chunks
 from periscore_training.learner import Batches, Learner
 from periscore_training.material import Material
@@ -15,7 +16,7 @@ from periscore_training.sampling import by_weight
 USUAL_FRAUDS = 70
 
 
-def train_network(material: Material, settings: NetworkSettings) -> Learner:
+def train_network(material: Material, settings: NetworkSettings, hidden_fraud: float) -> Learner:
     """Half of each ordinary batch is peripheral rows, weighted back so that the loss is unbiased."""
     rng, pool, members = material.rng, material.pool, settings.learner.members
     learner = material.new_learner(settings.learner)
@@ -24,9 +25,12 @@ def train_network(material: Material, settings: NetworkSettings) -> Learner:
     l2 = settings.l2 * min(1.0, USUAL_FRAUDS / material.split.frauds.merchants) ** 0.5
     prior, total = math.log(settings.rarity), settings.epochs * settings.steps
     odds = torch.ones(len(pool), device=rng.device)
+    kept = torch.ones(len(pool), members, device=rng.device)
     for epoch in range(settings.epochs):
         if epoch:
-            doubt = (in_chunks(learner, pool).mean(1) - prior).sigmoid() + 1e-12
+            suspicion = in_chunks(learner, pool)
+            kept = trusted(suspicion, hidden_fraud).float()
+            doubt = (suspicion.mean(1) - prior).sigmoid() * kept.mean(1) + 1e-12
             odds = (doubt / doubt.mean() + 1) / 2
         drawn = by_weight(odds, settings.steps * settings.ordinary, rng).view(settings.steps, -1)
         for step, chosen in enumerate(drawn, epoch * settings.steps):
@@ -34,7 +38,7 @@ def train_network(material: Material, settings: NetworkSettings) -> Learner:
             frauds, seen_by = batches.frauds(settings.frauds)
             logits = learner(batches.filled(torch.cat([frauds, material.ordinary[chosen]]))) - prior
             missed = (softplus(-logits[: len(frauds)]) * seen_by).sum() / seen_by.sum()
-            false = (softplus(logits[len(frauds) :]) / odds[chosen, None]).mean()
+            false = (softplus(logits[len(frauds) :]) * kept[chosen] / odds[chosen, None]).mean()
             size = learner.hidden_weight.square().sum() + learner.output_weight.square().sum()
             descend(optimizer, missed + settings.rarity * false + l2 * size / members, max_norm=3.0)
             material.report("Training the network", step + 1, total)

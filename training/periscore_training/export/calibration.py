@@ -44,9 +44,8 @@ def fit_curve(reference: Real, weight: Real, fraud_shares: Real, hidden: float) 
     raw = np.unique(reference)
     shares = tail_shares(reference, weight, raw)
     if hidden:
-        shares = np.maximum.accumulate(without_hidden_fraud(shares, fraud_shares, hidden)[::-1])[
-            ::-1
-        ]
+        honest = without_hidden_fraud(shares, fraud_shares, hidden)
+        shares = np.maximum.accumulate(honest[::-1])[::-1]
     score = -ndtri(np.minimum(shares, 1 - 0.5 / (len(reference) + 1)))
     # A knot just below a jump keeps the line from rising early, which would flag tied rows.
     wanted = np.diff(np.floor(score / KNOT_STEP), prepend=-np.inf) > 0

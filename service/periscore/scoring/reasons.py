@@ -9,8 +9,8 @@ from periscore.scoring.values import Matrix, Value
 
 MAX_REASONS = 5
 SMALLEST_EFFECT = 0.005
-# Wide models are probed this many features at a time, so that memory stays linear in the width.
-BLOCK = 128
+# More features than this are probed in as many groups, and the strongest groups are probed again.
+GROUPS, GROUPS_KEPT = 48, 12
 
 
 class Reason(TypedDict):
@@ -25,18 +25,25 @@ def effects(scorer: Scorer, row: Matrix) -> Matrix:
 
     It is the mean of two probes: the fall when the value is taken out of this row, and the rise
     when it is put into a typical row. The first alone misses causes that back each other up.
+    Values in a group that was not kept get 0.
     """
     typical = scorer.typical.copy()
     typical[np.isnan(row)] = np.nan
     own, usual = scorer.graph(np.stack([row, typical]))
-    result = np.zeros_like(row)
-    differing = np.flatnonzero((row != typical) & ~np.isnan(row))
-    for start in range(0, len(differing), BLOCK):
-        columns = differing[start : start + BLOCK]
-        probed = columns[:, None] == np.arange(len(row))
+    columns = np.flatnonzero((row != typical) & ~np.isnan(row))
+    while True:
+        count = min(len(columns), GROUPS)
+        group = np.arange(len(columns)) * count // max(len(columns), 1)
+        probed = np.zeros((count, len(row)), np.bool_)
+        probed[group, columns] = True
         fall = own - scorer.graph(np.where(probed, typical, row))
         rise = scorer.graph(np.where(probed, row, typical)) - usual
-        result[columns] = (fall + rise) / 2
+        effect = (fall + rise) / 2
+        if count == len(columns):
+            break
+        columns = columns[np.isin(group, np.argsort(-effect, kind="stable")[:GROUPS_KEPT])]
+    result = np.zeros_like(row)
+    result[columns] = effect
     return result
 
 

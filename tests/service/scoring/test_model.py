@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 from periscore.errors import PeriscoreError
-from tests.support.models import FRAUD, ORDINARY, merchants
+from tests.support.models import FRAUD, ORDINARY, merchants, train_quickly
 
 ROWS = merchants(300, 30, seed=5)
 
@@ -58,6 +58,19 @@ def test_reasons_name_a_planted_cause_nine_times_in_ten(model):
     results = model.score(frauds.to_dicts(), reasons=True)
     top = [[reason["feature"] for reason in result["reasons"][:3]] for result in results]
     assert np.mean([cause in own for cause, own in zip(frauds["cause"], top, strict=True)]) >= 0.9
+
+
+def test_reasons_find_the_cause_among_hundreds_of_features(monkeypatch):
+    def widened(table, seed):
+        noise = np.random.default_rng(seed).normal(size=(len(table), 250))
+        return pl.DataFrame(noise, orient="row").hstack(table)
+
+    model, frauds = train_quickly(widened(merchants(3000), 0)), widened(merchants(0, 40, seed=6), 1)
+    grouped = [result["reasons"][0] for result in model.score(frauds.to_dicts(), reasons=True)]
+    assert np.mean(frauds["cause"].to_numpy() == [reason["feature"] for reason in grouped]) >= 0.9
+    monkeypatch.setattr("periscore.scoring.reasons.GROUPS", frauds.width)
+    singly = [result["reasons"][0] for result in model.score(frauds.to_dicts(), reasons=True)]
+    assert grouped == [pytest.approx(reason, abs=0.002) for reason in singly]
 
 
 def test_causes_that_back_each_other_up_are_all_named(model):

@@ -10,6 +10,7 @@ from pydantic import (
     SkipValidation,
     StrictBool,
     WithJsonSchema,
+    model_validator,
 )
 
 from periscore.api.problems import ProblemDocument
@@ -17,12 +18,20 @@ from periscore.fields import AsOf, Id
 from periscore.scoring.reasons import Reason
 
 MAX_BATCH_ROWS = 1000
+# Finding the faults of an object's members takes a hundred times the memory of their text.
+MAX_MEMBERS = 50_000
+
+
+def few_members(value: object) -> object:
+    if isinstance(value, dict) and len(value) > MAX_MEMBERS:
+        raise ValueError(f"must have at most {MAX_MEMBERS:,} members")
+    return value
 
 
 def an_object(value: object) -> object:
     if not isinstance(value, dict):
         raise ValueError("must be an object of feature names and values")
-    return value
+    return few_members(value)
 
 
 # The values are checked when they are bound to the model's columns.
@@ -40,6 +49,7 @@ Features = Annotated[
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
+    _few_members = model_validator(mode="before")(staticmethod(few_members))
 
 
 class FeatureUpdate(Body):

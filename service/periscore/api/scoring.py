@@ -1,11 +1,13 @@
 """`/score`, `/score/batch` and the cache's route, from bytes to bytes."""
 
+import asyncio
 import json
 import random
 import time
 from hashlib import blake2b
 from typing import Any
 
+import msgspec
 import numpy as np
 import orjson
 from pydantic import ValidationError
@@ -19,20 +21,26 @@ from periscore.serving.pipeline import Job
 from periscore.serving.worker import Worker
 
 # A batch lets other requests in after about this many feature values.
-CHUNK_VALUES = 20_000
+CHUNK_VALUES, BYTES_A_VALUE = 20_000, 20
 # Without an `as_of`, a value that another worker received a moment later still counts as past.
 CLOCK_SLACK_SECONDS = 1.0
 # A parsed array or object is 30 times its text. No proper batch comes near this many.
 MAX_CONTAINERS = 300_000
 CACHE_DOWN = "The feature cache is unavailable. Send the request again."
 
+split_batch = msgspec.json.Decoder(dict[str, list[msgspec.Raw] | bool]).decode
 
-def parse(body: bytes) -> Any:
+
+def refuse_swelling(body: bytes) -> None:
     if len(body) > 2 * MAX_CONTAINERS:
         codes = np.frombuffer(body, np.uint8)
         objects, arrays, commas, colons = (int(np.count_nonzero(codes == mark)) for mark in b"{[,:")
         if objects + arrays + max(commas - colons, 0) > MAX_CONTAINERS:
             raise Problem(422, "body: has far more arrays and objects than a request can use")
+
+
+def parse(body: bytes) -> Any:
+    refuse_swelling(body)
     try:
         return orjson.loads(body)
     except orjson.JSONDecodeError:
@@ -44,6 +52,16 @@ def parse(body: bytes) -> Any:
         raise Problem(400, "body: is nested too deeply") from None
     except ValueError as error:
         raise Problem(400, f"body: is not JSON ({error})") from None
+
+
+def parse_batch(body: bytes) -> BatchRequest:
+    """Items stay text until their turn: parsed together, they fill memory and hold up others."""
+    refuse_swelling(body)
+    try:
+        document = split_batch(body)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        document = parse(body)
+    return BatchRequest.model_validate(document)
 
 
 def decision_id(request: ScoreRequest, row: Row) -> str:
@@ -96,6 +114,8 @@ async def explained(worker: Worker, decision: Decision) -> dict[str, Any]:
 
 def accept(worker: Worker, document: Any, received: float, *, score: bool) -> tuple[Job, bool]:
     """A request's job, and whether it asks for reasons. The parsed body is not kept."""
+    if isinstance(document, msgspec.Raw):
+        document = parse(bytes(document))
     request = ScoreRequest.model_validate(document)
     return make_job(worker, request, received, score=score), request.explain
 
@@ -110,8 +130,10 @@ async def score_one(worker: Worker, body: bytes) -> bytes:
 
 async def score_batch(worker: Worker, body: bytes) -> bytes:
     received = time.time()
-    batch = BatchRequest.model_validate(parse(body))
-    chunk = max(CHUNK_VALUES // (len(worker.follower.live.scorer.columns.names) + 20), 1)
+    batch = parse_batch(body)
+    sent = len(body) // BYTES_A_VALUE // max(len(batch.items), 1)
+    width = max(sent, len(worker.follower.live.scorer.columns.names))
+    chunk = max(CHUNK_VALUES // (width + 20), 1)
     answers: list[Any] = []
     decided: list[tuple[int, Decision, bool]] = []
     while batch.items:
@@ -120,9 +142,10 @@ async def score_batch(worker: Worker, body: bytes) -> bytes:
         for document in documents:
             try:
                 job, explain = accept(worker, document, received, score=not batch.cache_only)
-            except (ValidationError, FieldError) as error:
+            except (ValidationError, FieldError, Problem) as error:
                 answers.append(as_problem(error).document())
                 worker.counters.refused["input"].inc()
+                await asyncio.sleep(0)  # finding the nearest name is slow, and nothing else yields
             else:
                 submitted.append((len(answers), worker.pipeline.submit(job), explain))
                 answers.append({"merchant_id": job.merchant_id, "cached": True})

@@ -59,6 +59,19 @@ def test_bodies_that_would_swell_are_refused_in_little_memory(strict):
     assert peak_mib(strict) < 300
 
 
+def test_an_object_of_countless_members_is_refused_in_bounded_memory(strict):
+    members = json.dumps(dict.fromkeys(range(1_000_000), 0))
+    items = [members, f'{{"merchant_id": 1, "features": {members}}}']
+    answers = [strict.http.post("/score/batch", content=members).json()] + [
+        strict.http.post("/score/batch", content=f'{{"items": [{item}]}}').json()["items"][0]
+        for item in items
+    ]
+    assert [answer["detail"] for answer in answers] == [
+        f"{field}: must have at most 50,000 members" for field in ("body", "body", "features")
+    ]
+    assert peak_mib(strict) < 600
+
+
 @pytest.mark.parametrize("part", [b"POST /sco", HEAD + b'content-length: 99\r\n\r\n{"mer'])
 def test_a_request_that_stalls_is_told_so(strict, part):
     assert " 408 " in raw(strict, part)

@@ -121,6 +121,13 @@ def test_a_body_that_is_no_request_gets_a_problem(service, route, body):
     assert response.json()["status"] == response.status_code
 
 
+def test_an_item_that_cannot_be_decoded_harms_no_neighbour(service):
+    good = json.dumps({"merchant_id": merchant(), "features": ORDINARY}).encode()
+    body = b'{"items": [{"merchant_id": "caf\xe9"}, %b]}' % good
+    bad, scored = service.http.post("/score/batch", content=body).json()["items"]
+    assert (bad["status"], scored["assessed"]) == (400, True)
+
+
 def test_a_batch_applies_in_order(service):
     who = merchant()
     sends = [{"volume": 5}, {"age": 3}, {"volume": None}, {}] * 200

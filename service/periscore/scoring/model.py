@@ -86,7 +86,7 @@ class Model(Scorer):
     def reasons_column(
         self, frame: pl.DataFrame, found: dict[str, str], flagged: pl.Series
     ) -> pl.Series:
-        """Reasons in words for the flagged rows. Each costs as much as scoring hundreds of rows."""
+        """Reasons in words for the flagged rows. Each costs as much as scoring 200 rows."""
         categories = {self.columns.names[i] for i in self.columns.codes}
         values = frames.to_values(frame.filter(flagged), found, categories)
         texts = [

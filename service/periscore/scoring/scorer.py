@@ -14,6 +14,7 @@ from periscore.scoring.values import Matrix
 
 # Other processors round differently; a damaged graph is off by far more.
 SELF_CHECK_TOLERANCE = 0.02
+ROOT_HALF = math.sqrt(0.5)
 
 
 class Scores(NamedTuple):
@@ -32,20 +33,16 @@ def threshold(fpr: float) -> float:
     return -NormalDist().inv_cdf(fpr)
 
 
-def p_values(scores: NDArray[np.float64]) -> NDArray[np.float64]:
-    """1 - Φ(score), exact in the far tail."""
-    doubled = map(math.erfc, (scores * math.sqrt(0.5)).tolist())
-    tails: NDArray[np.float64] = np.fromiter(doubled, np.float64, len(scores)) / 2
-    return tails
-
-
 def run_graph(graph: Graph, rows: Matrix, threads: int = 1) -> Scores:
-    score = graph(rows, threads).astype(np.float64)
-    if not math.isfinite(score.sum()):
+    """Works on lists where it can: for a lone request each NumPy call costs several microseconds."""
+    known = np.add.reduce(rows == rows, 1)  # noqa: PLR0124 - NaN differs from itself
+    scores = graph(rows, threads).tolist()
+    if not math.isfinite(sum(scores)):
         raise BundleError("The model gave a score that is not finite. Train it again.")
-    known = (rows == rows).sum(axis=1)  # noqa: PLR0124 - NaN differs from itself
-    score[known == 0] = np.nan
-    return Scores(score, p_values(score), known)
+    scores = [s if count else math.nan for s, count in zip(scores, known.tolist(), strict=True)]
+    # 1 - Φ(score), exact in the far tail.
+    tails = [math.erfc(score * ROOT_HALF) / 2 for score in scores]
+    return Scores(np.array(scores), np.array(tails), known)
 
 
 class Scorer:

@@ -55,14 +55,13 @@ def test_a_row_uses_nothing_later_than_its_day(features, frame, pick):
 
 
 def by_definition(rows):
-    sales = [
-        r["a"] for r in rows if r["status"] != "declined" and not r["refund"] and r["a"] is not None
-    ]
+    sold = [r["a"] for r in rows if r["status"] != "declined" and not r["refund"]]
+    sales = [amount for amount in sold if amount is not None]
     payers = Counter(r["payer"] for r in rows if r["payer"])
     n = payers.total()
     return {
         "txn_count": len(rows),
-        "volume": sum(sales),
+        "volume": None if sold and not sales else sum(sales),
         "avg_ticket": sum(sales) / len(sales) if sales else None,
         "max_ticket": max(sales, default=None),
         "round_amount_share": sum(a % 10 == 0 for a in sales) / len(sales) if sales else None,
@@ -115,6 +114,15 @@ def daily(days=10):
 def test_the_time_zone_decides_the_day(features):
     tokyo = features(daily(1), timezone="Asia/Tokyo", clock="UTC")
     assert (features(daily(1))["date"][0], tokyo["date"][0]) == (date(2026, 1, 1), date(2026, 1, 2))
+
+
+@pytest.mark.parametrize(
+    ("sale", "refund", "volume", "share"),
+    [(3, 1, 3, 0.25), (None, 1, None, None), (3, None, 3, None)],
+)
+def test_an_absent_amount_is_not_zero(features, sale, refund, volume, share):
+    frame = pl.DataFrame({"m": "a", "t": START, "a": [sale, refund], "refund": [False, True]})
+    assert features(frame).select("volume_1d", "refund_volume_share_1d").row(0) == (volume, share)
 
 
 def test_a_fraud_list_labels_a_window_and_drops_later_days(features):

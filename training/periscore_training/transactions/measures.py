@@ -22,23 +22,31 @@ def ratio(part: Real, whole: Real) -> Real:
     return result
 
 
+def if_known(total: Real, with_amount: Real, count: Real) -> Real:
+    """The sum of no transactions is zero, but that of some without amounts is unknown."""
+    return np.where((with_amount == 0) & (count > 0), np.nan, total)
+
+
 def daily_totals(transactions: pl.DataFrame) -> pl.DataFrame:
-    """A sale is a transaction with an amount that was neither declined nor a refund."""
+    """A sale is a transaction that was neither declined nor a refund."""
     has = transactions.columns
     declined = pl.col("declined").fill_null(False) if "declined" in has else pl.lit(False)
     refund = pl.col("refund") & ~declined
-    sale = pl.when(~declined & ~pl.col("refund")).then("amount")
+    sold = ~declined & ~pl.col("refund")
+    sale, refunded = pl.when(sold).then("amount"), pl.when(refund).then("amount")
     logged = ((sale / AMOUNT_UNITS).log1p() * LOG_UNITS).round().cast(pl.Int64)
     counts = {
         "txns": pl.col("place").is_not_null(),
         "night": pl.col("night"),
-        "sales": sale.is_not_null(),
+        "sales": sold,
+        "priced_sales": sale.is_not_null(),
         "volume": sale,
         "logs": logged,
         "squared_logs": logged * logged,
         "round": (sale % (ROUND_AMOUNT * AMOUNT_UNITS) == 0) & (sale > 0),
         "refunds": refund,
-        "refunded": pl.when(refund).then("amount"),
+        "priced_refunds": refunded.is_not_null(),
+        "refunded": refunded,
     }
     if "declined" in has:
         counts |= {"declines": declined, "with_status": pl.col("declined").is_not_null()}
@@ -67,12 +75,13 @@ class Measures:
 
     def over(self, window: Window) -> dict[str, Real]:
         total = {name: window.total(sums) for name, sums in self._sums.items()}
-        sales = total["sales"]
+        sales = total["priced_sales"]
+        volume = if_known(total["volume"], sales, total["sales"])
         scatter = np.maximum(total["squared_logs"] * sales - total["logs"] ** 2, 0)
         found = {
             "txn_count": total["txns"],
-            "volume": total["volume"] / AMOUNT_UNITS,
-            "avg_ticket": ratio(total["volume"], sales) / AMOUNT_UNITS,
+            "volume": volume / AMOUNT_UNITS,
+            "avg_ticket": ratio(volume, sales) / AMOUNT_UNITS,
             "max_ticket": window.largest(self._largest) / AMOUNT_UNITS,
             "ticket_spread": np.sqrt(ratio(scatter, sales * (sales - 1))) / LOG_UNITS,
             "round_amount_share": ratio(total["round"], sales),
@@ -82,9 +91,8 @@ class Measures:
             found["decline_rate"] = ratio(total["declines"], total["with_status"])
         if self._refunds:
             found["refund_rate"] = ratio(total["refunds"], total["txns"])
-            found["refund_volume_share"] = ratio(
-                total["refunded"], total["refunded"] + total["volume"]
-            )
+            refunded = if_known(total["refunded"], total["priced_refunds"], total["refunds"])
+            found["refund_volume_share"] = ratio(refunded, refunded + volume)
         for name, parties in self._parties.items():
             seen = window.total(parties.transactions)
             distinct, pairs = parties.distinct_and_pairs(window)

@@ -18,6 +18,8 @@ from benchmarks.serving.rig import memory_mib, periscore, stores, wrk
 from benchmarks.workloads import bundle_for, wide_table
 
 FEATURES, MERCHANTS, CONNECTIONS = 182, 2000, 64
+# The servers' latencies at one connection differ by less than a few rounds do.
+ROUNDS = 11
 COPY = "for i = ARGV[2], ARGV[3] do redis.call('COPY', ARGV[1] .. 0, ARGV[1] .. i) end"
 
 
@@ -43,7 +45,7 @@ def batches(bodies, size):
 
 
 def peers(postgres, redis, seconds):
-    """The median of three interleaved rounds. Peers get the category as its code, already looked up."""
+    """The median of interleaved rounds. Peers get the category as its code, already looked up."""
     bundle, bodies = bundle_for(FEATURES), requests()
     columns = library.load(bundle).columns
     coded = [
@@ -66,7 +68,7 @@ def peers(postgres, redis, seconds):
         }
         time.sleep(2)  # MLServer listens before its model is loaded
         rounds = {name: [] for name in targets}
-        for warm_up in (True, False, False, False):
+        for warm_up in [True] + [False] * ROUNDS:
             for name, target in targets.items():
                 busy = wrk(*target, CONNECTIONS, 1 if warm_up else seconds, service.key)
                 if not warm_up:

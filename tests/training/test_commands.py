@@ -42,6 +42,13 @@ def test_a_file_is_scored_in_order_across_batches_with_reasons(model, data, tmp_
     assert out["reasons"].is_not_null().equals(out["flagged"], check_names=False)
 
 
+def test_spaces_after_separators_do_not_reach_the_scored_ids(model, tmp_path):
+    (typed := tmp_path / "typed.csv").write_text(ROWS.reverse().write_csv().replace(",", " , "))
+    score_file(model, reader.Table(typed), tmp_path / "out.parquet")
+    ids = pl.read_parquet(tmp_path / "out.parquet")["merchant_id"]
+    assert ids.equals(ROWS["merchant_id"].reverse())
+
+
 def test_mistakes_get_one_message_and_no_output(bundle, data, tmp_path):
     ROWS.drop("payers").write_parquet(short := tmp_path / "short.parquet")
     out = tmp_path / "out.csv"

@@ -47,7 +47,8 @@ def score_file(
             scored = scored.with_columns(model.reasons_column(batch, found, scored["flagged"]))
         done, flagged = done + len(scored), flagged + int(scored["flagged"].sum())
         report("Scoring", done, table.rows)
-        return pl.DataFrame([*(batch[name] for name in ids), *scored])
+        named = batch.select(ids).with_columns(pl.col(pl.String).str.strip_chars())
+        return pl.DataFrame([*named, *scored])
 
     batches = one_ahead(table.map(read, [*ids, *found.values()], ids))
     return write_table(starmap(score, batches), out), flagged

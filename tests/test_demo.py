@@ -3,9 +3,14 @@ import os
 import re
 import signal
 import subprocess
+from functools import partial
 
 import httpx
+from typer.testing import CliRunner
 
+from periscore.cli import app
+from periscore_training.demo import model as demo_model
+from tests.support.models import QUICK
 from tests.support.servers import eventually, free_port
 from tests.support.service import PERISCORE, cli, environment, sign_in
 
@@ -40,6 +45,11 @@ def test_the_demo_prints_a_login_and_a_curl_line_that_work(program, tmp_path):
     assert not list(tmp_path.glob("periscore-*"))
 
 
-def test_with_no_bundle_an_empty_registry_is_seeded_with_a_marked_demo_model(tmp_path):
-    cli("seed", tmp_path / "absent", data_dir=tmp_path)
+def test_with_no_bundle_an_empty_registry_is_seeded_with_a_marked_demo_model(tmp_path, monkeypatch):
+    """Smaller than the real one, which the test above trains."""
+    monkeypatch.setattr(demo_model, "MERCHANTS", 150)
+    monkeypatch.setattr(demo_model, "train_bundle", partial(demo_model.train_bundle, preset=QUICK))
+    monkeypatch.setenv("PERISCORE_DATA_DIR", str(tmp_path))
+    seeded = CliRunner().invoke(app, ["seed", str(tmp_path / "absent")], catch_exceptions=False)
+    assert seeded.exit_code == 0, seeded.output
     assert re.search(r"live +auto \(simulated data\)", cli("models", "list", data_dir=tmp_path))

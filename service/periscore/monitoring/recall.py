@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from sqlalchemy import Connection, Date, Integer, cast, exists, func, select
+from sqlalchemy import Connection, Date, case, cast, exists, func, select
 
 from periscore.clock import now, start_of
 from periscore.database.tables import alerts, daily_scores, decisions, labels
@@ -18,6 +18,8 @@ from periscore.settings import Settings
 
 MIN_FRAUDS = 5
 MIN_AUDITS = 20
+# Stands in for a flagged day's score, above any real one, so that one maximum tells both.
+CAUGHT = 1e300
 
 
 @dataclass
@@ -37,16 +39,15 @@ def estimate(connection: Connection, settings: Settings) -> Recall:
     today = now().date()
     first = today - timedelta(days=settings.retention_days) + settings.label_window
     last = today - timedelta(days=settings.label_delay_days)
-    scored = labelled_frauds(connection, first, last, settings.label_window)
-    caught = sum(flagged for _, flagged in scored.values())
-    from_labels = wilson(caught / len(scored), len(scored)) if len(scored) >= MIN_FRAUDS else None
-    return Recall(first, last, from_labels, len(scored), *from_audit(connection, first, last))
+    frauds, missed = labelled_frauds(connection, first, last, settings.label_window)
+    from_labels = wilson((frauds - len(missed)) / frauds, frauds) if frauds >= MIN_FRAUDS else None
+    return Recall(first, last, from_labels, frauds, *from_audit(connection, first, last))
 
 
 def labelled_frauds(
     connection: Connection, first: date, last: date, window: timedelta
-) -> dict[str, tuple[float, bool]]:
-    """Merchants with a late fraud label: their highest score near it, and whether one was flagged.
+) -> tuple[int, list[float]]:
+    """How many merchants were scored near a late fraud label, and each missed one's highest score.
 
     Chargebacks come whether or not there was an alert, so these are a fair sample of fraud.
     """
@@ -56,18 +57,15 @@ def labelled_frauds(
         apart = func.julianday(daily_scores.c.day) - func.julianday(func.date(labels.c.as_of))
     near = (daily_scores.c.merchant_id == labels.c.merchant_id, func.abs(apart) <= window.days)
     # One lookup a label. As a join, Postgres would read every merchant's scores.
-    highest, flagged = (
-        func.max(select(func.max(column)).where(*near).scalar_subquery())
-        for column in (daily_scores.c.score, cast(daily_scores.c.flagged, Integer))
-    )
+    highest = func.max(case((daily_scores.c.flagged, CAUGHT), else_=daily_scores.c.score))
     query = (
-        select(labels.c.merchant_id, highest, flagged)
+        select(func.max(select(highest).where(*near).scalar_subquery()))
         .where(labels.c.label == "fraud", labels.c.source == "late")
         .where(labels.c.as_of >= start_of(first), labels.c.as_of < start_of(last + timedelta(1)))
         .group_by(labels.c.merchant_id)
     )
-    found = connection.execute(query)
-    return {id_: (score, bool(was)) for id_, score, was in found if score is not None}
+    scores = [score for score in connection.scalars(query) if score is not None]
+    return len(scores), [score for score in scores if score < CAUGHT]
 
 
 def from_audit(connection: Connection, first: date, last: date) -> tuple[Estimate | None, int]:

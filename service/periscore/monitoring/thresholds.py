@@ -52,8 +52,7 @@ def what_if(
     flagged, merchants, merchant_days = store.merchant_days_above(connection, since, scores)
     alerts_each = opened / flagged if flagged else 1.0
     caught = store.confirmed_fraud_scores(connection, start_of(since))
-    labelled = labelled_frauds(connection, since, today, settings.label_window).values()
-    missed = [score for score, was_flagged in labelled if not was_flagged]
+    _, missed = labelled_frauds(connection, since, today, settings.label_window)
     rows = [
         WhatIf(
             fpr=rate,

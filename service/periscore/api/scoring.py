@@ -21,7 +21,9 @@ from periscore.serving.pipeline import Job
 from periscore.serving.worker import Worker
 
 # A batch lets other requests in after about this many feature values.
-CHUNK_VALUES, BYTES_A_VALUE = 20_000, 20
+CHUNK_VALUES = 20_000
+# Items may hold more values than the model reads. Until they are parsed, only their size tells.
+BYTES_A_VALUE = 20
 # Without an `as_of`, a value that another worker received a moment later still counts as past.
 CLOCK_SLACK_SECONDS = 1.0
 # A parsed array or object is 30 times its text. No proper batch comes near this many.
@@ -39,8 +41,7 @@ def refuse_swelling(body: bytes) -> None:
             raise Problem(422, "body: has far more arrays and objects than a request can use")
 
 
-def parse(body: bytes) -> Any:
-    refuse_swelling(body)
+def decode(body: bytes) -> Any:
     try:
         return orjson.loads(body)
     except orjson.JSONDecodeError:
@@ -54,13 +55,18 @@ def parse(body: bytes) -> Any:
         raise Problem(400, f"body: is not JSON ({error})") from None
 
 
+def parse(body: bytes) -> Any:
+    refuse_swelling(body)
+    return decode(body)
+
+
 def parse_batch(body: bytes) -> BatchRequest:
     """Items stay text until their turn: parsed together, they fill memory and hold up others."""
     refuse_swelling(body)
     try:
         document = split_batch(body)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        document = parse(body)
+        document = decode(body)
     return BatchRequest.model_validate(document)
 
 

@@ -9,8 +9,8 @@ import polars as pl
 import periscore
 from benchmarks.markdown import heading, line
 from benchmarks.workloads import CACHE, bundle_for, table_file
-from periscore.scoring.frames import match, to_matrix
-from periscore.scoring.graph import offline_threads
+from periscore.inference.frames import match, to_matrix
+from periscore.inference.graph import offline_threads
 from tests.support.service import PERISCORE
 
 ROWS, FEATURES = 273_000, 182

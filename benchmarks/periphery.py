@@ -5,13 +5,13 @@ from pathlib import Path
 
 import torch
 
-from periscore_training.layers import anneal, descend
-from periscore_training.learner import Learner
-from periscore_training.pia_wal import losses
-from periscore_training.pia_wal.gan import WeightedGan
-from periscore_training.pia_wal.settings import PAPER, GanSettings
-from periscore_training.pia_wal.training import score_loss
-from periscore_training.sampling import draw, gaussian
+from periscore_training.detectors.pia_wal import losses
+from periscore_training.detectors.pia_wal.gan import WeightedGan
+from periscore_training.detectors.pia_wal.settings import PAPER, GanSettings
+from periscore_training.detectors.pia_wal.training import score_loss
+from periscore_training.nn.layers import anneal, descend
+from periscore_training.nn.learner import Learner
+from periscore_training.nn.sampling import draw, gaussian
 
 
 def generated_rows(epochs):

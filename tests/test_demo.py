@@ -9,7 +9,7 @@ import httpx
 from typer.testing import CliRunner
 
 from periscore.cli import app
-from periscore_training.demo import model as demo_model
+from periscore.cli.demo import model as demo_model
 from tests.support.models import QUICK
 from tests.support.servers import eventually, free_port
 from tests.support.service import PERISCORE, cli, environment, sign_in

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from periscore_training.metrics import auroc, average_precision, false_positives_at
+from periscore_training.evaluation.metrics import auroc, average_precision, false_positives_at
 
 PAPER_SETS = ["creditcard", "celeba", "census", "nb15"]
 SETS = [*PAPER_SETS, "campaign", "ethereum", "vehicle_claims"]

@@ -8,7 +8,7 @@ import warnings
 from benchmarks.detection import cases
 from benchmarks.detection.ours import Trial, imad_and_its_parts
 from benchmarks.detection.peers import IMPUTE_THEN_DETECT, PEERS, run_peers
-from periscore_training.material import processor
+from periscore_training.detectors.run import processor
 
 
 def run(job, folder, name, seed, path):

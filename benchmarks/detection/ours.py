@@ -6,18 +6,18 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from periscore.scoring.frames import match, to_matrix
-from periscore.scoring.model import Model
-from periscore.scoring.rows import Columns
+from periscore.inference.frames import match, to_matrix
+from periscore.inference.model import Model
+from periscore.inference.rows import Columns
+from periscore.progress import silent
+from periscore.tables.reader import Table
 from periscore_training.data.dataset import read_dataset
-from periscore_training.detectors import PRESETS, ImadDetector, train_detector
-from periscore_training.gaps import Guarded
-from periscore_training.layers import in_chunks
-from periscore_training.metrics import blanked
+from periscore_training.detectors.choice import PRESETS, ImadDetector, train_detector
+from periscore_training.detectors.gaps import Guarded
+from periscore_training.evaluation.metrics import blanked
+from periscore_training.nn.layers import in_chunks
 from periscore_training.options import Options
-from periscore_training.pipeline import finish, prepare
-from periscore_training.progress import silent
-from periscore_training.tables.reader import Table
+from periscore_training.trainer import finish, prepare
 
 DEFAULT = PRESETS["default"]
 WITHOUT_PARTS = {
@@ -41,8 +41,8 @@ class Trial:
         self.case, self.preset, self.results = case, preset, {}
         self.options = Options(seed=case.seed, device="cpu", **options)
         self.schema, rows = read_dataset([Table(case.train)], self.options)
-        self.material = prepare(self.schema, rows, self.options, preset, silent)
-        self._state = self.material.rng.get_state()
+        self.run = prepare(self.schema, rows, self.options, preset, silent)
+        self._state = self.run.rng.get_state()
         columns = Columns(self.schema.features)
         found = match(columns.names, case.test.columns, allow_absent=False)
         self.tests = {
@@ -52,10 +52,8 @@ class Trial:
         }
 
     def train(self, model, preset=None):
-        self.material.rng.set_state(self._state)
-        return train_detector(
-            replace(self.options, model=model), self.material, preset or self.preset
-        )
+        self.run.rng.set_state(self._state)
+        return train_detector(replace(self.options, model=model), self.run, preset or self.preset)
 
     def _note(self, name, view, found):
         self.results |= {f"{name}|{view}|{measure}": value for measure, value in found.items()}
@@ -63,7 +61,7 @@ class Trial:
     def shipped(self, name, model):
         detector = self.train(model)
         options = replace(self.options, model=model)
-        scorer = Model(finish(self.schema, self.material, detector, options, self.preset))
+        scorer = Model(finish(self.schema, self.run, detector, options, self.preset))
         for view, test in self.tests.items():
             scores, fraud = scorer.scores(test), self.case.fraud
             flagged = 100 * scores.flagged(options.fpr)
@@ -73,7 +71,7 @@ class Trial:
 
     def variant(self, name, detector, views=("complete", "50%")):
         if "50%" in self.tests.keys() & views:
-            detector = Guarded(detector, self.material, self.options.fpr)
+            detector = Guarded(detector, self.run, self.options.fpr)
         for view in self.tests.keys() & views:
             scores = in_chunks(detector, torch.from_numpy(self.tests[view])).numpy()
             self._note(name, view, self.case.measure(scores))
@@ -92,11 +90,11 @@ class Trial:
 
     def imputer(self):
         """RMSE on a fifth of the number cells, in training deviations, against mean fill's."""
-        imputer, truth = self.material.imputer, self.tests["complete"]
+        imputer, truth = self.run.imputer, self.tests["complete"]
         numbers = imputer.encoder.source[: imputer.encoder.numbers].numpy()
         gappy = blanked(truth, 0.2, np.random.default_rng(self.case.seed))
         filled = imputer.encoder.decode_numbers(in_chunks(imputer, torch.from_numpy(gappy))).numpy()
-        fitted = self.material.split.ordinary.values[:, numbers].astype(float)
+        fitted = self.run.split.ordinary.values[:, numbers].astype(float)
         deviation = np.nanstd(fitted, axis=0)
         cells = (np.isnan(gappy) & ~np.isnan(truth))[:, numbers] & (deviation > 0)
         for name, guess in (("ImAD imputer", filled), ("Mean fill", np.nanmean(fitted, axis=0))):
@@ -107,11 +105,11 @@ class Trial:
 def imad_and_its_parts(case):
     trial = Trial(case, views=["complete"])
     trial.shipped("imad", "imad")
-    trial.variant("imad, projection alone", ImadDetector(trial.material, local=0))
+    trial.variant("imad, projection alone", ImadDetector(trial.run, local=0))
     preset = replace(DEFAULT, imad=replace(DEFAULT.imad, pseudo_abnormal=False))
     without = Trial(case, preset, views=["complete"])
     without.variant("imad, no pseudo-abnormal rows", without.train("imad"))
     without.variant(
-        "imad, projection alone, no pseudo-abnormal rows", ImadDetector(without.material, local=0)
+        "imad, projection alone, no pseudo-abnormal rows", ImadDetector(without.run, local=0)
     )
     return trial.results | without.results

@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from periscore.scoring.model import Model
+    from periscore.inference.model import Model
 
 __version__ = "0.1.0"
 
 
 def load(path: str | Path) -> "Model":
     """Open and check the model bundle in a folder."""
-    from periscore.scoring.bundle import Bundle
-    from periscore.scoring.model import Model
+    from periscore.inference.bundle import Bundle
+    from periscore.inference.model import Model
 
     return Model(Bundle.read(Path(path)))

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, WithJsonSchema
 
-from periscore.scoring.values import MAX_TEXT, storable
+from periscore.inference.values import MAX_TEXT, storable
 
 MAX_SECONDS_AHEAD = 300
 MAX_NOTE = 10_000

@@ -2,7 +2,7 @@
 
 import math
 
-from periscore.scoring.manifest import Estimate
+from periscore.inference.manifest import Estimate
 
 Z = 1.959964
 

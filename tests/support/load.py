@@ -7,7 +7,8 @@ from collections import Counter
 import httpx
 from sqlalchemy import func, select
 
-from periscore.database.tables import alerts, decisions
+from periscore.database.tables.alerts import alerts
+from periscore.database.tables.decisions import decisions
 from tests.support.models import FRAUD, ORDINARY
 from tests.support.servers import eventually
 from tests.support.service import KEY

@@ -7,11 +7,11 @@ import numpy as np
 import polars as pl
 
 from periscore.decisions.decision import Record
-from periscore.scoring.model import Model
-from periscore_training.detectors import PRESETS
+from periscore.inference.model import Model
+from periscore.tables.reader import Table
+from periscore_training.detectors.choice import PRESETS
 from periscore_training.options import Options
-from periscore_training.pipeline import train_bundle
-from periscore_training.tables.reader import Table
+from periscore_training.trainer import train_bundle
 from tests.support.service import merchant
 
 DEFAULT = PRESETS["default"]

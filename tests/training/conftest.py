@@ -1,12 +1,12 @@
 import pytest
 import torch
 
+from periscore.progress import silent
+from periscore.tables.reader import Table
 from periscore_training.data.dataset import read_dataset
-from periscore_training.material import processor
+from periscore_training.detectors.run import processor
 from periscore_training.options import Options
-from periscore_training.pipeline import prepare
-from periscore_training.progress import silent
-from periscore_training.tables.reader import Table
+from periscore_training.trainer import prepare
 from tests.support.models import QUICK, merchants
 
 
@@ -24,7 +24,7 @@ def rng():
 
 
 @pytest.fixture(scope="package")
-def material():
+def run():
     options = Options(ignore=["cause"], device="cpu")
     with processor("default"):
         return prepare(*read_dataset([Table(merchants(4000, 60))], options), options, QUICK, silent)

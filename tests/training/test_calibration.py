@@ -5,15 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import norm
 
-from periscore.scoring.graph import Graph
-from periscore_training.export.calibration import fit_curve, tail_shares
-from periscore_training.export.onnx_graph import (
+from periscore.inference.graph import Graph
+from periscore_training.bundling.calibration import fit_curve, tail_shares
+from periscore_training.bundling.onnx_graph import (
     ExportError,
     check_export,
     export_detector,
     with_calibration,
 )
-from periscore_training.metrics import share
+from periscore_training.evaluation.metrics import share
 
 
 class FirstColumn(torch.nn.Module):

@@ -10,8 +10,8 @@ from polars.testing import assert_frame_equal
 
 import periscore
 import periscore_training
-from periscore_training.batch_scoring import score_file
-from periscore_training.tables import reader
+from periscore.tables import reader
+from periscore.tables.scoring import score_file
 from tests.support.models import FRAUD, ORDINARY, merchants
 from tests.support.servers import free_port
 from tests.support.service import KEY, Service, cli, merchant

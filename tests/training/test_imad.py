@@ -2,10 +2,10 @@ import pytest
 import torch
 from scipy.optimize import linear_sum_assignment
 
-from periscore_training.imad.losses import gaussian_between, inner_radius, sinkhorn_loss
-from periscore_training.imad.networks import Imad
-from periscore_training.imad.training import objective
-from periscore_training.sampling import gaussian
+from periscore_training.detectors.imad.losses import gaussian_between, inner_radius, sinkhorn_loss
+from periscore_training.detectors.imad.networks import Imad
+from periscore_training.detectors.imad.training import objective
+from periscore_training.nn.sampling import gaussian
 from tests.support.models import QUICK
 
 EVERYTHING = {"imputer", "projector", "reconstructor"}
@@ -19,10 +19,10 @@ MOVED = {
 }
 
 
-def test_every_term_moves_the_networks_that_it_passes_through(material, rng):
-    model = Imad(material.imputer.encoder, QUICK.imad, rng)
+def test_every_term_moves_the_networks_that_it_passes_through(run, rng):
+    model = Imad(run.imputer.encoder, QUICK.imad, rng)
     moved = {}
-    for name, term in objective(model, material.ordinary[:64], QUICK.imad, rng).items():
+    for name, term in objective(model, run.ordinary[:64], QUICK.imad, rng).items():
         model.zero_grad()
         term.backward(retain_graph=True)
         moved[name] = {
@@ -33,14 +33,14 @@ def test_every_term_moves_the_networks_that_it_passes_through(material, rng):
     assert moved == MOVED
 
 
-def test_the_imputer_recovers_hidden_cells_and_leaves_known_ones(material):
-    truth = material.calibration
+def test_the_imputer_recovers_hidden_cells_and_leaves_known_ones(run):
+    truth = run.calibration
     gappy = truth.clone()
     gappy[:, 0] = torch.nan
-    filled, whole = material.imputer(gappy), material.imputer(truth)
+    filled, whole = run.imputer(gappy), run.imputer(truth)
     assert torch.equal(filled[:, 1:6], whole[:, 1:6])
     assert (filled[:, 0] - whole[:, 0]).square().mean().sqrt() < 0.5 * whole[:, 0].std()
-    decoded = material.imputer.encoder.decode_numbers(whole)
+    decoded = run.imputer.encoder.decode_numbers(whole)
     assert torch.allclose(decoded[:, 1], truth[:, 1], rtol=1e-3)
 
 
@@ -62,7 +62,7 @@ def test_the_sinkhorn_loss_is_near_the_exact_transport_cost(rng):
 
 
 def test_no_centroid_stands_for_fewer_than_twenty_merchants(rng):
-    from periscore_training.novelty import Novelty
+    from periscore_training.detectors.novelty import Novelty
 
     rows, merchant = gaussian(rng, 1000, 2), torch.arange(1000)
     rows[:300] += 100

@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from benchmarks.periphery import generated_rows
-from periscore_training.detectors import PRESETS, train_detector
-from periscore_training.learner import Batches, LearnerSettings
-from periscore_training.metrics import auroc
+from periscore_training.detectors.choice import PRESETS, train_detector
+from periscore_training.detectors.pia_wal import losses
+from periscore_training.evaluation.metrics import auroc
+from periscore_training.nn.learner import Batches, LearnerSettings
 from periscore_training.options import Options
-from periscore_training.pia_wal import losses
 from tests.support.models import QUICK
 
 
@@ -45,19 +45,19 @@ def test_generated_rows_lie_at_the_periphery_and_plain_ones_in_the_centre():
     assert (weighted.norm(dim=1) > outer).float().mean() > 0.5
 
 
-def test_a_member_never_sees_a_cell_of_its_own_fold(material, rng):
+def test_a_member_never_sees_a_cell_of_its_own_fold(run, rng):
     folds = torch.arange(20) % 5
     batches = Batches(
-        material.imputer, folds[:, None].expand(20, 9).float(), folds, LearnerSettings(), rng
+        run.imputer, folds[:, None].expand(20, 9).float(), folds, LearnerSettings(), rng
     )
     rows, seen_by = batches.frauds(200)
     assert torch.equal(rows, seen_by.argmin(1)[:, None].expand(200, 9).float())
 
 
-def test_the_paper_preset_has_the_authors_shape_and_learns(material):
+def test_the_paper_preset_has_the_authors_shape_and_learns(run):
     paper = PRESETS["paper"].pia_wal
     short = replace(paper, epochs=3, steps=600, gan=replace(paper.gan, steps=2))
-    detector = train_detector(Options(model="pia-wal"), material, replace(QUICK, pia_wal=short))
-    assert detector.learner.hidden_weight.shape == (material.imputer.encoder.width, 20)
-    scores = detector(torch.cat([material.calibration, material.frauds])).numpy()
-    assert auroc(torch.arange(len(scores)).numpy() >= len(material.calibration), scores) > 0.85
+    detector = train_detector(Options(model="pia-wal"), run, replace(QUICK, pia_wal=short))
+    assert detector.learner.hidden_weight.shape == (run.imputer.encoder.width, 20)
+    scores = detector(torch.cat([run.calibration, run.frauds])).numpy()
+    assert auroc(torch.arange(len(scores)).numpy() >= len(run.calibration), scores) > 0.85

@@ -3,13 +3,13 @@ import polars as pl
 import pytest
 import torch
 
+from periscore.cli.demo.model import merchant_table
 from periscore.errors import PeriscoreError
-from periscore_training.auto.suspects import trusted
-from periscore_training.demo.model import merchant_table
-from periscore_training.metrics import auroc, average_precision, blanked
-from periscore_training.progress import silent
+from periscore.progress import silent
+from periscore_training.detectors.auto.suspects import trusted
+from periscore_training.evaluation.metrics import auroc, average_precision, blanked
+from periscore_training.evaluation.summary import summary
 from periscore_training.simulation.transactions import Scenario
-from periscore_training.summary import summary
 from tests.support.models import merchants, train_quickly
 
 TEST = merchants(20_000, 300, seed=8)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from periscore.scoring.model import Model
+    from periscore.inference.model import Model
 
 
 def train(frame: Any, out: str | Path | None = None, **options: Any) -> "Model":
@@ -12,11 +12,11 @@ def train(frame: Any, out: str | Path | None = None, **options: Any) -> "Model":
 
     The options are the fields of `periscore_training.options.Options`.
     """
-    from periscore.scoring.bundle import check_replaceable
-    from periscore.scoring.model import Model
+    from periscore.inference.bundle import check_replaceable
+    from periscore.inference.model import Model
+    from periscore.tables.reader import Table
     from periscore_training.options import Options
-    from periscore_training.pipeline import train_bundle
-    from periscore_training.tables.reader import Table
+    from periscore_training.trainer import train_bundle
 
     if out is not None:
         check_replaceable(Path(out))

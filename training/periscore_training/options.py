@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from periscore.errors import PeriscoreError
-from periscore.scoring.manifest import MAX_FPR
+from periscore.inference.manifest import MAX_FPR
 
 ModelName = Literal["auto", "pia-wal", "imad"]
 PresetName = Literal["default", "paper"]

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, RowMapping, select, update
 from periscore.access.principal import Scope, digest
 from periscore.clock import now
 from periscore.database.engine import lock, upsert
-from periscore.database.tables import api_keys
+from periscore.database.tables.access import api_keys
 from periscore.errors import PeriscoreError
 
 ACTIVE = select(*api_keys.c["digest", "name", "scopes"]).where(api_keys.c.revoked_at.is_(None))

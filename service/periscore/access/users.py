@@ -10,7 +10,7 @@ from sqlalchemy import Connection, RowMapping, delete, func, insert, or_, select
 from periscore.access.principal import ROLE_SCOPES, Principal, Role, digest
 from periscore.clock import now
 from periscore.database.engine import lock, upsert
-from periscore.database.tables import login_attempts, sessions, users
+from periscore.database.tables.access import login_attempts, sessions, users
 from periscore.errors import PeriscoreError
 
 NAME = re.compile(r"\w[\w.@+-]{0,63}")

@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, func, literal, select, tuple_
 from periscore.alerts.alert import Alert, Status
 from periscore.alerts.store import SELECT
 from periscore.clock import start_of
-from periscore.database.tables import alerts
+from periscore.database.tables.alerts import alerts
 from periscore.fields import Text
 
 Day = Annotated[date, Field(ge=date(1970, 1, 1), le=date(9000, 1, 1))]

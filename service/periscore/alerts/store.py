@@ -11,7 +11,7 @@ from sqlalchemy import Connection, bindparam, insert, or_, select, update
 
 from periscore.alerts.alert import Alert, Event
 from periscore.database.engine import add_to, lock
-from periscore.database.tables import alert_counts, alert_events, alerts
+from periscore.database.tables.alerts import alert_counts, alert_events, alerts
 from periscore.errors import NotFoundError
 
 FIELDS = [field.name for field in fields(Alert)]

@@ -12,8 +12,8 @@ from hashlib import blake2b
 import msgspec
 import numpy as np
 
-from periscore.scoring.rows import Columns, Row
-from periscore.scoring.values import category, number, readable
+from periscore.inference.rows import Columns, Row
+from periscore.inference.values import category, number, readable
 
 HEADER = struct.Struct(">8sd")
 # The tag of a value that also holds other models' features. No row supersedes it whole.
@@ -41,7 +41,7 @@ class Layout:
         return HEADER.pack(self.tag, time) + encode((self.keys, row.values, b"", row.texts))
 
 
-class Cached:
+class CachedFeatures:
     """One merchant's features: the layout's own first, then any that other models wrote.
 
     A NaN with a time is a value that was cleared then; a time of minus infinity is never written.

@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 from periscore import __version__
-from periscore.cli import access, data, models, service, training
+from periscore.cli import access, export, features, models, push, score, service, simulate, training
 from periscore.errors import PeriscoreError
 
 TRAINING_PACKAGES = {"torch", "lightgbm", "onnx", "onnxscript", "sklearn", "scipy"}
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for module in (service, training, data):
+for module in (service, simulate, features, training, score, push, export):
     app.add_typer(module.app)
 app.add_typer(models.app, name="models")
 app.add_typer(access.keys_app, name="keys")

@@ -18,9 +18,9 @@ def add(
     promote: Annotated[bool, typer.Option("--promote", help="Make it live too.")] = False,
 ) -> None:
     """Check a bundle, store it in the database, and print its id."""
-    from periscore.models import rollouts, store
-    from periscore.scoring.bundle import Bundle
-    from periscore.scoring.scorer import Scorer
+    from periscore.inference.bundle import Bundle
+    from periscore.inference.scorer import Scorer
+    from periscore.registry import rollouts, store
 
     bundle = Scorer(Bundle.read(model)).bundle
     with transaction() as connection:
@@ -33,7 +33,7 @@ def add(
 @app.command("list")
 def list_models() -> None:
     """Show the registered models, oldest first."""
-    from periscore.models import store
+    from periscore.registry import store
 
     with transaction(write=False) as connection:
         rollout = store.rollout(connection)
@@ -62,7 +62,7 @@ def shadow(
     off: Annotated[bool, typer.Option("--off", help="Stop shadowing.")] = False,
 ) -> None:
     """Score a sample of traffic with a model, without raising alerts."""
-    from periscore.models import rollouts
+    from periscore.registry import rollouts
 
     if bool(model_id) == off:
         raise PeriscoreError("Give either a model's id or --off.")
@@ -74,7 +74,7 @@ def shadow(
 @app.command()
 def promote(model_id: ModelId) -> None:
     """Make a model live."""
-    from periscore.models import rollouts
+    from periscore.registry import rollouts
 
     with transaction() as connection:
         rollouts.promote(connection, model_id, operator())
@@ -84,7 +84,7 @@ def promote(model_id: ModelId) -> None:
 @app.command()
 def rollback() -> None:
     """Go back to the model that was live before."""
-    from periscore.models import rollouts
+    from periscore.registry import rollouts
 
     with transaction() as connection:
         model_id = rollouts.roll_back(connection, operator())

@@ -23,7 +23,7 @@ DataFolder = Annotated[
 @app.command()
 def demo(port: Port = 8000) -> None:
     """Train on simulated merchants and serve them, with some weeks of simulated history."""
-    from periscore_training.demo.run import run_demo
+    from periscore.cli.demo.run import run_demo
 
     run_demo(port, progress, typer.echo)
 
@@ -39,9 +39,9 @@ def serve(
 ) -> None:
     """Serve the API and the dashboard."""
     from periscore.logs import configure_logs
-    from periscore.server.run import check_address, run
-    from periscore.serving.startup import check_settings, prepare
     from periscore.settings import read_settings
+    from periscore.startup import check_settings, prepare
+    from periscore.web.server import check_address, run
 
     settings = read_settings()
     configure_logs(settings.log_level)
@@ -58,9 +58,9 @@ def seed(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="It may be an empty folder.")],
 ) -> None:
     """If no model is live, make MODEL live; if there is no MODEL, a demo model."""
-    from periscore.models import rollouts, store
-    from periscore.scoring.bundle import Bundle
-    from periscore.scoring.scorer import Scorer
+    from periscore.inference.bundle import Bundle
+    from periscore.inference.scorer import Scorer
+    from periscore.registry import rollouts, store
 
     with transaction(write=False) as connection:
         live = store.rollout(connection).live
@@ -68,7 +68,7 @@ def seed(
         if any(path.name[0] != "." for path in model.glob("*")):
             bundle = Scorer(Bundle.read(model)).bundle
         else:
-            from periscore_training.demo.model import train_demo
+            from periscore.cli.demo.model import train_demo
 
             with progress() as report:
                 bundle = train_demo(report).bundle
@@ -103,7 +103,7 @@ def drain(folder: DataFolder = None) -> None:
     """Move a spool into the database, trying its rejected entries again."""
     from functools import partial
 
-    from periscore.alerts.desk import Desk
+    from periscore.alerts.policy import AlertPolicy
     from periscore.database.migrate import open_database
     from periscore.decisions.spool import Spool, sizes
     from periscore.logs import configure_logs
@@ -117,7 +117,7 @@ def drain(folder: DataFolder = None) -> None:
     configure_logs(settings.log_level)
     with Spool(path) as spool, open_database(settings) as database:
         spool.retry_rejected()
-        total = sum(iter(partial(spool.drain_batch, database, Desk(settings).receive), 0))
+        total = sum(iter(partial(spool.drain_batch, database, AlertPolicy(settings).receive), 0))
         with spool.transaction(write=False) as connection:
             rejected = sizes(connection)["rejected"]
     typer.echo(f"Stored {total - rejected:,} decisions")

@@ -13,10 +13,11 @@ import typer
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-    from periscore_training.tables.reader import Table
+    from periscore.tables.reader import Table
 
 PLAIN_PROGRESS_SECONDS = 10
 FILES = "Reading files"
+DAY = ["%Y-%m-%d"]
 
 ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A model bundle's folder.")]
 Data = Annotated[
@@ -48,7 +49,7 @@ DayFirst = Annotated[
 
 
 def open_table(path: Path, decimal: Decimal, day_first: bool | None = None) -> "Table":
-    from periscore_training.tables.reader import Conventions, Table
+    from periscore.tables.reader import Conventions, Table
 
     return Table(path, Conventions(decimal, day_first))
 

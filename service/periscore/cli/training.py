@@ -1,4 +1,4 @@
-"""Commands that make and use a model offline."""
+"""Commands that train and evaluate a model."""
 
 import json
 from pathlib import Path
@@ -15,7 +15,6 @@ from periscore.cli.terminal import (
     IdColumn,
     LabelColumn,
     ModelFolder,
-    Out,
     TimeColumn,
     open_table,
     progress,
@@ -50,7 +49,7 @@ def train(
     day_first: DayFirst = None,
 ) -> None:
     """Train a model on a table of merchants, and write its bundle."""
-    from periscore.scoring.bundle import check_replaceable
+    from periscore.inference.bundle import check_replaceable
     from periscore_training.options import Options
 
     options = Options(
@@ -70,41 +69,13 @@ def train(
     check_replaceable(out)
     tables = [open_table(path, decimal, day_first) for path in data]
 
-    from periscore_training.pipeline import train_bundle
-    from periscore_training.summary import summary
+    from periscore_training.evaluation.summary import summary
+    from periscore_training.trainer import train_bundle
 
     with progress() as report:
         bundle = train_bundle(tables, options, report)
     bundle.write(out)
     typer.echo("\n".join([*summary(bundle), f"Written to {out}"]))
-
-
-@app.command()
-def score(
-    model: ModelFolder,
-    data: Data,
-    out: Out,
-    id_: IdColumn = None,
-    reasons: Annotated[
-        bool, typer.Option("--reasons", help="Say why each flagged row is.")
-    ] = False,
-    allow_absent: AllowAbsent = False,
-    decimal: Decimal = None,
-) -> None:
-    """Score a table of any size, keeping its order."""
-    from periscore_training.batch_scoring import score_file
-
-    with progress() as report:
-        rows, flagged = score_file(
-            periscore.load(model),
-            open_table(data, decimal),
-            out,
-            id_column=id_,
-            reasons=reasons,
-            allow_absent=allow_absent,
-            report=report,
-        )
-    typer.echo(f"Scored {rows:,} rows and flagged {flagged:,}. Written to {out}")
 
 
 @app.command()

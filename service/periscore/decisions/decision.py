@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import AwareDatetime, BaseModel
 
 from periscore.clock import from_seconds
-from periscore.scoring.rows import Row
-from periscore.scoring.scorer import Scorer
+from periscore.inference.rows import Row
+from periscore.inference.scorer import Scorer
 
 
 class Record(BaseModel):

@@ -7,10 +7,11 @@ from typing import Any
 from sqlalchemy import Connection, RowMapping, bindparam, delete, insert, select, update
 
 from periscore.database.engine import upsert
-from periscore.database.tables import alerts, decisions
+from periscore.database.tables.alerts import alerts
+from periscore.database.tables.decisions import decisions
 from periscore.decisions.decision import Record
 from periscore.errors import NotFoundError
-from periscore.scoring.reasons import Reason
+from periscore.inference.reasons import Reason
 
 STORED = select(decisions.c.id, decisions.c.flagged).where(
     decisions.c.id.in_(bindparam("ids", expanding=True))

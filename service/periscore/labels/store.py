@@ -8,7 +8,8 @@ from typing import Literal
 from sqlalchemy import Connection, RowMapping, exists, select
 
 from periscore.database.engine import upsert
-from periscore.database.tables import decisions, labels
+from periscore.database.tables.decisions import decisions
+from periscore.database.tables.labels import labels
 
 # A daily row is dated at its day's end, so what happened in the morning precedes it.
 SAME_DAY = timedelta(days=1)

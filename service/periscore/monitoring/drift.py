@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from periscore.scoring.manifest import Histogram, Manifest
-from periscore.scoring.values import Matrix
+from periscore.inference.manifest import Histogram, Manifest
+from periscore.inference.values import Matrix
 
 Counts = NDArray[np.int64]
 

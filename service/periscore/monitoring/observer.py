@@ -12,12 +12,12 @@ import numpy as np
 from periscore.clock import from_seconds
 from periscore.decisions.decision import Decision
 from periscore.decisions.sampling import chances, lot
-from periscore.models import shadow
+from periscore.inference.scorer import Scorer
+from periscore.inference.values import Matrix
 from periscore.monitoring.drift import BINS, bin_counts, edge_table, references
 from periscore.monitoring.metrics import Counters
-from periscore.monitoring.store import High, Tally
-from periscore.scoring.scorer import Scorer
-from periscore.scoring.values import Matrix
+from periscore.monitoring.store import DailyHigh, Tally
+from periscore.registry import shadow
 
 DAY = 86_400
 # Bounds on what waits while the database is away.
@@ -39,7 +39,7 @@ def edges_of(scorer: Scorer) -> Matrix:
 @dataclass
 class Gathered:
     tallies: list[dict[str, Any]]
-    highs: dict[tuple[str, date], High]
+    highs: dict[tuple[str, date], DailyHigh]
     samples: list[tuple[Decision, float]]
     shadowed: list[tuple[Decision, float]]
 
@@ -95,12 +95,12 @@ class Observer:
         elif len(self._remembered) >= MAX_REMEMBERED:
             self._remembered.clear()
         self._remembered[decision.merchant_id, day] = score, flagged
-        self._raise((decision.merchant_id, day_of(day)), High(score, flagged, chance))
+        self._raise((decision.merchant_id, day_of(day)), DailyHigh(score, flagged, chance))
 
-    def _raise(self, key: tuple[str, date], high: High) -> None:
+    def _raise(self, key: tuple[str, date], high: DailyHigh) -> None:
         highs = self._gathered.highs
         if key in highs:
-            highs[key] = High._make(map(max, highs[key], high))
+            highs[key] = DailyHigh._make(map(max, highs[key], high))
         elif len(highs) < MAX_HIGHS:
             highs[key] = high
         else:

@@ -10,12 +10,12 @@ from sqlalchemy import Connection
 
 from periscore.alerts.search import oldest_open
 from periscore.clock import now
+from periscore.inference.manifest import Estimate
+from periscore.inference.scorer import Scorer
 from periscore.intervals import wilson
 from periscore.monitoring import recall, store
 from periscore.monitoring.drift import Drift, drifts
 from periscore.monitoring.store import DayOfTraffic, Outcome
-from periscore.scoring.manifest import Estimate
-from periscore.scoring.scorer import Scorer
 from periscore.settings import Settings
 
 K = TypeVar("K")

@@ -11,9 +11,12 @@ from datetime import date, timedelta
 from sqlalchemy import Connection, Date, case, cast, exists, func, select
 
 from periscore.clock import now, start_of
-from periscore.database.tables import alerts, daily_scores, decisions, labels
+from periscore.database.tables.alerts import alerts
+from periscore.database.tables.decisions import decisions
+from periscore.database.tables.labels import labels
+from periscore.database.tables.monitoring import daily_scores
+from periscore.inference.manifest import Estimate
 from periscore.intervals import weighted_count, wilson
-from periscore.scoring.manifest import Estimate
 from periscore.settings import Settings
 
 MIN_FRAUDS = 5

@@ -5,14 +5,11 @@ from datetime import timedelta
 from sqlalchemy import ColumnElement, Connection, Table, delete, exists, select, tuple_
 
 from periscore.clock import now
-from periscore.database.tables import (
-    alerts,
-    daily_scores,
-    decisions,
-    labels,
-    shadow_scores,
-    traffic,
-)
+from periscore.database.tables.alerts import alerts
+from periscore.database.tables.decisions import decisions
+from periscore.database.tables.labels import labels
+from periscore.database.tables.monitoring import daily_scores, traffic
+from periscore.database.tables.registry import shadow_scores
 from periscore.settings import Settings
 
 BATCH = 5000

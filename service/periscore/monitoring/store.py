@@ -10,7 +10,8 @@ import numpy as np
 from sqlalchemy import Connection, Integer, cast, func, or_, select
 
 from periscore.database.engine import upsert
-from periscore.database.tables import alert_counts, alerts, daily_scores, traffic
+from periscore.database.tables.alerts import alert_counts, alerts
+from periscore.database.tables.monitoring import daily_scores, traffic
 from periscore.monitoring.drift import BINS, Counts
 
 
@@ -34,7 +35,7 @@ class Tally:
         return {**vars(self), "bins": self.bins.astype("<i8").tobytes()}
 
 
-class High(NamedTuple):
+class DailyHigh(NamedTuple):
     """A merchant's highest score of a day, and its chance of being in the audit sample."""
 
     score: float
@@ -70,7 +71,9 @@ def save_tallies(connection: Connection, rows: Sequence[dict[str, Any]]) -> None
         )
 
 
-def raise_highs(connection: Connection, highs: Sequence[tuple[tuple[str, date], High]]) -> None:
+def raise_highs(
+    connection: Connection, highs: Sequence[tuple[tuple[str, date], DailyHigh]]
+) -> None:
     if not highs:
         return
     statement = upsert(connection, daily_scores)

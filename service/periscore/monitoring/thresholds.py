@@ -7,9 +7,9 @@ from datetime import date, timedelta
 from sqlalchemy import Connection
 
 from periscore.clock import now, start_of
+from periscore.inference.scorer import threshold
 from periscore.monitoring import store
 from periscore.monitoring.recall import labelled_frauds
-from periscore.scoring.scorer import threshold
 from periscore.settings import Settings
 
 MIN_DAYS, MAX_DAYS = 3, 30

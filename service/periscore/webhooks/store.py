@@ -9,7 +9,7 @@ import orjson
 from sqlalchemy import Connection, delete, func, insert, select, update
 
 from periscore.clock import now
-from periscore.database.tables import outbox
+from periscore.database.tables.webhooks import outbox
 
 # A sender that dies mid-delivery leaves its messages to the others after this long.
 LEASE = timedelta(seconds=60)

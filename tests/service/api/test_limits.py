@@ -128,6 +128,6 @@ def test_stuck_dashboard_queries_do_not_hold_up_scoring(bundle, stores, tmp_path
 
 
 def test_idle_connections_outlast_a_load_balancers():
-    from periscore.server.run import KEEP_ALIVE_SECONDS
+    from periscore.web.server import KEEP_ALIVE_SECONDS
 
     assert KEEP_ALIVE_SECONDS > 60

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from periscore.cache.merging import FeatureCache, SentFeatures
 from periscore.cache.packing import Layout
-from periscore.cache.service import FeatureCache, Visit
-from periscore.scoring.manifest import Feature
-from periscore.scoring.rows import Columns
+from periscore.inference.manifest import Feature
+from periscore.inference.rows import Columns
 from periscore.settings import Settings
 from tests.support.service import merchant
 
@@ -26,7 +26,7 @@ def settings(request):
 
 
 def visit(layout, merchant_id, features, hour):
-    return Visit(merchant_id, layout.columns.bind(features)[0], hour * HOUR, hour * HOUR)
+    return SentFeatures(merchant_id, layout.columns.bind(features)[0], hour * HOUR, hour * HOUR)
 
 
 def batches_for(layout):

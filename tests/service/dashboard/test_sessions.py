@@ -3,7 +3,7 @@ import io
 
 import pytest
 
-from periscore.dashboard.wording import standing
+from periscore.wording import standing
 from tests.support.models import FRAUD
 from tests.support.service import csrf_of, merchant, sign_in
 

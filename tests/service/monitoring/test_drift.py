@@ -2,8 +2,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+from periscore.inference.frames import match, to_matrix
 from periscore.monitoring.drift import bin_counts, drifts, edge_table, references
-from periscore.scoring.frames import match, to_matrix
 from tests.support.models import merchants
 from tests.support.servers import eventually
 from tests.support.service import Service

@@ -6,13 +6,14 @@ import polars as pl
 import pytest
 from sqlalchemy import func, select
 
+from periscore.cli.demo.history import Habits, History
 from periscore.clock import now
 from periscore.database.migrate import open_database
-from periscore.database.tables import daily_scores, decisions
-from periscore.models import store as registry
+from periscore.database.tables.decisions import decisions
+from periscore.database.tables.monitoring import daily_scores
 from periscore.monitoring import recall, thresholds
+from periscore.registry import store as registry
 from periscore.settings import Settings
-from periscore_training.demo.history import Habits, History
 from tests.support.models import merchants
 
 DAYS, HONEST, FRAUDS = 24, 1500, 160

@@ -2,20 +2,21 @@ from datetime import timedelta
 
 from sqlalchemy import select
 
-from periscore.alerts.desk import Desk
+from periscore.alerts.policy import AlertPolicy
 from periscore.clock import now
-from periscore.database.tables import daily_scores, decisions
+from periscore.database.tables.decisions import decisions
+from periscore.database.tables.monitoring import daily_scores
 from periscore.decisions.store import add_sampled
 from periscore.labels.store import Label
 from periscore.monitoring.retention import expire
-from periscore.monitoring.store import High, raise_highs
+from periscore.monitoring.store import DailyHigh, raise_highs
 from periscore.settings import Settings
 from tests.support.models import record
 
 
 def test_only_what_nobody_acted_on_expires_by_default(connection):
-    desk, old = Desk(Settings()), now() - timedelta(days=200)
-    desk.receive(
+    policy, old = AlertPolicy(Settings()), now() - timedelta(days=200)
+    policy.receive(
         connection,
         [
             record("a", old, id="open"),
@@ -23,14 +24,14 @@ def test_only_what_nobody_acted_on_expires_by_default(connection):
             record("b", old, id="lesser"),
         ],
     )
-    desk.judge(connection, {2: None}, "fraud", actor="ana", note=None, at=old)
+    policy.judge(connection, {2: None}, "fraud", actor="ana", note=None, at=old)
     samples = [
         record(id_, at, id=id_, flagged=False)
         for id_, at in (("old", old), ("audited", old), ("new", now()))
     ]
     add_sampled(connection, samples)
-    desk.label(connection, Label("audited", "legitimate", old, "audit", "ana", old))
-    raise_highs(connection, [(("a", at.date()), High(1, False, 0.1)) for at in (old, now())])
+    policy.label(connection, Label("audited", "legitimate", old, "audit", "ana", old))
+    raise_highs(connection, [(("a", at.date()), DailyHigh(1, False, 0.1)) for at in (old, now())])
 
     def kept():
         return set(connection.scalars(select(decisions.c.id)))

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from periscore.errors import PeriscoreError
+from periscore.tables.reader import Table
 from periscore_training.data.dataset import read_dataset
 from periscore_training.data.split import split_rows
 from periscore_training.options import Options
-from periscore_training.tables.reader import Table
 from tests.support.models import merchants
 
 ROWS = merchants(300, 10).drop("cause")

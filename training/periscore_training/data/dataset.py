@@ -10,15 +10,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from periscore.errors import PeriscoreError, suggestion
-from periscore.scoring.frames import CellError, fold, to_codes
-from periscore.scoring.manifest import Feature
-from periscore.scoring.rows import Columns
-from periscore.scoring.values import Matrix
+from periscore.inference.frames import CellError, fold, to_codes
+from periscore.inference.manifest import Feature
+from periscore.inference.rows import Columns
+from periscore.inference.values import Matrix
+from periscore.progress import Report, silent
+from periscore.tables.reader import Table, TableError
+from periscore.tables.roles import RESERVED_PREFIX
 from periscore_training.data.columns import LeftOut, as_feature, no_features, plain_numbers
-from periscore_training.data.roles import RESERVED_PREFIX, Roles, find_roles, read_roles
+from periscore_training.data.roles import Roles, find_roles, read_roles
 from periscore_training.options import Options
-from periscore_training.progress import Report, silent
-from periscore_training.tables.reader import Table, TableError
 
 
 @dataclass(frozen=True)

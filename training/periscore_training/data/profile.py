@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from periscore.inference.manifest import Feature, Histogram
+from periscore.inference.values import LARGEST, Matrix, readable
 from periscore.monitoring.drift import MAX_EDGES
-from periscore.scoring.manifest import Feature, Histogram
-from periscore.scoring.values import LARGEST, Matrix, readable
 from periscore_training.data.dataset import Rows
-from periscore_training.metrics import auroc
+from periscore_training.evaluation.metrics import auroc
 
 USUAL_RANGE = (0.05, 0.95)
 LEAK_AUROC = 0.995

@@ -4,15 +4,13 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from periscore.scoring.frames import parse_numbers, refuse, to_numbers
+from periscore.inference.frames import parse_numbers, refuse, to_numbers
+from periscore.tables.cells import to_ids, to_labels
+from periscore.tables.reader import Table, TableError
+from periscore.tables.roles import ID, LABEL, TIME, WEIGHT
+from periscore.tables.times import from_numbers
 from periscore_training.options import Options
-from periscore_training.tables.cells import to_ids, to_labels
-from periscore_training.tables.reader import Table, TableError
-from periscore_training.tables.times import from_numbers
 
-ID, TIME, LABEL, WEIGHT = "merchant_id", "date", "label", "sample_weight"
-# `periscore export` gives this prefix to what the service concluded, which must not be learned.
-RESERVED_PREFIX = "periscore_"
 LABEL_LOOKALIKES = ("class", "fraud", "is_fraud", "target", "fraud_label", "labels")
 DAY_MICROSECONDS = 86_400e6
 

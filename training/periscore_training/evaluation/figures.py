@@ -6,16 +6,17 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
-from periscore.scoring.frames import match, to_matrix
-from periscore.scoring.graph import offline_threads
-from periscore.scoring.manifest import Estimate
-from periscore.scoring.scorer import Scorer, Scores
-from periscore_training import metrics
+from periscore.inference.frames import match, to_matrix
+from periscore.inference.graph import offline_threads
+from periscore.inference.manifest import Estimate
+from periscore.inference.scorer import Scorer, Scores
+from periscore.tables.reader import Table
+from periscore.tables.roles import LABEL
 from periscore_training.data.dataset import Rows, with_roles
-from periscore_training.data.roles import LABEL, find_roles, read_roles
+from periscore_training.data.roles import find_roles, read_roles
+from periscore_training.evaluation import metrics
+from periscore_training.evaluation.summary import in_percent
 from periscore_training.options import Options
-from periscore_training.summary import in_percent
-from periscore_training.tables.reader import Table
 
 
 class Counts(BaseModel):

@@ -10,15 +10,15 @@ from markupsafe import Markup
 from sklearn.metrics import precision_recall_curve
 
 from periscore import charts
-from periscore.dashboard.rendering import templates
-from periscore.dashboard.wording import percent
 from periscore.files import replacing
-from periscore.scoring.graph import offline_threads
-from periscore.scoring.reasons import effects
-from periscore.scoring.scorer import Scorer, Scores, threshold
+from periscore.inference.graph import offline_threads
+from periscore.inference.reasons import effects
+from periscore.inference.scorer import Scorer, Scores, threshold
+from periscore.web.dashboard.rendering import templates
+from periscore.wording import percent
 from periscore_training.data.dataset import Rows
 from periscore_training.evaluation.figures import Figures, counts_at
-from periscore_training.metrics import average_precision, blanked, ranked
+from periscore_training.evaluation.metrics import average_precision, blanked, ranked
 
 RATES = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1)
 BLANKED_SHARES = (0.0, 0.1, 0.2, 0.35, 0.5, 0.7)
@@ -104,13 +104,13 @@ def write_report(
         "Recall": [row["counts"].recall and row["counts"].recall.value for row in missing],
     }
     loader = ChoiceLoader(
-        [PackageLoader(__package__ or "", "."), PackageLoader("periscore.dashboard")]
+        [PackageLoader(__package__ or "", "."), PackageLoader("periscore.web.dashboard")]
     )
     html = (
         templates.overlay(loader=loader)
         .get_template("report.html")
         .render(
-            css=Markup((files("periscore.dashboard") / "static/theme.css").read_text("utf-8")),  # noqa: S704
+            css=Markup((files("periscore.web.dashboard") / "static/theme.css").read_text("utf-8")),  # noqa: S704
             source=source,
             manifest=model.manifest,
             figures=figures,

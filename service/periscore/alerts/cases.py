@@ -1,0 +1,38 @@
+"""Everything that is known about one alert."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from sqlalchemy import Connection, RowMapping
+
+from periscore.alerts import store
+from periscore.alerts.alert import Alert, Event
+from periscore.decisions import store as decisions
+from periscore.inference.reasons import Reason
+from periscore.worker import Worker
+
+MAX_DECISIONS = 100
+
+
+@dataclass
+class Case:
+    alert: Alert
+    worst: RowMapping
+    decisions: list[RowMapping]
+    history: list[Event]
+    reasons: list[Reason]
+
+
+def read_case(connection: Connection, alert_id: int) -> Case:
+    alert = store.get(connection, alert_id)
+    latest = list(decisions.of_alert(connection, alert_id, MAX_DECISIONS))
+    worst = decisions.get(connection, alert.decision_id)
+    if all(decision["id"] != alert.decision_id for decision in latest):
+        latest.append(worst)
+    return Case(alert, worst, latest, store.history(connection, alert_id), [])
+
+
+async def open_case(worker: Worker, alert_id: int) -> Case:
+    case = await worker.database.read(partial(read_case, alert_id=alert_id))
+    case.reasons = await worker.reasons(case.worst)
+    return case

@@ -1,0 +1,46 @@
+"""The command that writes simulated transactions."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from periscore.cli.terminal import (
+    DAY,
+    Out,
+    progress,
+)
+
+app = typer.Typer()
+
+
+@app.command()
+def simulate(
+    out: Out,
+    merchants: Annotated[int, typer.Option(min=1, max=5_000_000)] = 2000,
+    days: Annotated[int, typer.Option(min=1, max=3650)] = 90,
+    start: Annotated[datetime | None, typer.Option(formats=DAY, show_default="2026-01-01")] = None,
+    fraud_share: Annotated[float, typer.Option(min=0, max=1, help="Of merchants.")] = 0.03,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    frauds: Annotated[
+        Path | None, typer.Option(help="Also write the fraudulent merchants here.")
+    ] = None,
+) -> None:
+    """Write simulated transactions of honest and fraudulent merchants."""
+    from periscore.progress import counted
+    from periscore.tables.writer import check_output, write_table
+    from periscore_training.simulation.transactions import Scenario, Simulation
+
+    if frauds:
+        check_output(frauds, out)
+    first = start.date() if start else Scenario.start
+    simulation = Simulation(Scenario(merchants, days, first, fraud_share, seed))
+    with progress() as report:
+        rows = write_table(counted(simulation.days(), "Simulating days", days, report), out)
+    if frauds:
+        write_table([simulation.truth()], frauds)
+    typer.echo(
+        f"Simulated {rows:,} transactions of {merchants:,} merchants, {len(simulation.truth()):,} "
+        f"of them fraudulent. Written to {out}"
+    )

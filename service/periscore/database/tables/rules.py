@@ -1,0 +1,1 @@
+"""Rules, and the log of changes."""

@@ -1,0 +1,169 @@
+"""Binding a data frame's columns to a model's, by name."""
+
+import re
+import unicodedata
+from collections.abc import Container, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from periscore.errors import PeriscoreError, suggestion
+from periscore.inference.rows import Columns
+from periscore.inference.values import LARGEST, MISSING_WORDS, Matrix, category
+
+NUMBER_WORDS: dict[str, float | None] = {
+    **dict.fromkeys([*MISSING_WORDS, "none", "-"]),
+    "true": 1.0,
+    "false": 0.0,
+}
+
+
+class CellError(PeriscoreError):
+    """A cell that cannot be read. `rows_before` is set by whoever cut the table into batches."""
+
+    rows_before = 0
+
+    def __init__(self, cells: pl.Series, bad: pl.Series, reason: str) -> None:
+        self.index = int(bad.arg_true()[0])
+        self.column, self.value, self.reason = cells.name, cells[self.index], reason
+
+    def __str__(self) -> str:
+        value = "an empty cell" if self.value is None else repr(str(self.value)[:80])
+        row = self.rows_before + self.index + 1
+        return f"column {self.column!r}, data row {row}: {value} {self.reason}"
+
+
+def refuse(cells: pl.Series, bad: pl.Series, reason: str) -> None:
+    if bad.any():
+        raise CellError(cells, bad, reason)
+
+
+def fold(name: str) -> str:
+    """Headers that differ only in case, spaces or underscores name the same column."""
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def check_distinct(names: Iterable[str]) -> None:
+    seen: dict[str, str] = {}
+    for name in names:
+        if fold(name) in seen:
+            raise PeriscoreError(
+                f"two columns have the same name: {seen[fold(name)]!r} and {name!r}"
+            )
+        seen[fold(name)] = name
+
+
+def match(wanted: Sequence[str], present: Sequence[str], *, allow_absent: bool) -> dict[str, str]:
+    """For each wanted name that is present, the column that has it."""
+    check_distinct(present)
+    folded = {fold(name): name for name in present}
+    found = {name: folded[fold(name)] for name in wanted if fold(name) in folded}
+    absent = [name for name in wanted if name not in found]
+    if absent and not (allow_absent and found):
+        more = f" and {len(absent) - 10} more" if absent[10:] else ""
+        raise PeriscoreError(
+            f"lacks the model's column{'s' * bool(absent[1:])} {', '.join(map(repr, absent[:10]))}"
+            f"{more}.{suggestion(absent[0], set(present) - set(found.values()))}"
+            + " To score absent columns as missing, use --allow-absent (allow_absent=True)."
+            * bool(found)
+        )
+    return found
+
+
+def from_any(frame: Any) -> pl.DataFrame:
+    """A Polars frame from a Polars or pandas one, with no need for PyArrow."""
+    if isinstance(frame, pl.DataFrame | pl.LazyFrame):
+        return frame.lazy().collect()
+    if not hasattr(frame, "iloc"):
+        raise PeriscoreError(f"Expected a pandas or Polars frame, not {type(frame).__name__}.")
+    check_distinct(map(str, frame.columns))
+    return pl.DataFrame([from_pandas(str(name), column) for name, column in frame.items()])
+
+
+def from_pandas(name: str, column: Any) -> pl.Series:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufM":
+        return pl.Series(name, column.to_numpy(), nan_to_null=True)
+    cells = column.astype(object).where(column.notna(), None).tolist()
+    if column.dtype.kind in "biufM":
+        return pl.Series(name, cells)
+    texts = pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
+    return texts.cast(pl.Categorical) if column.dtype.name == "category" else texts
+
+
+def parse_numbers(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    """The cells as numbers, null where missing, and a mask of those that are neither."""
+    if cells.dtype.is_float():
+        return cells.fill_nan(None), pl.repeat(False, len(cells), eager=True)
+    if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
+        return cells.cast(pl.Float64), pl.repeat(False, len(cells), eager=True)
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+        return pl.repeat(None, len(cells), dtype=pl.Float64, eager=True), cells.is_not_null()
+    text = cells.cast(pl.String)
+    numbers = text.cast(pl.Float64, strict=False)
+    stray = numbers.is_null() & text.is_not_null()
+    if stray.any():
+        words = text.str.strip_chars().str.to_lowercase()
+        meant = words.replace_strict(NUMBER_WORDS, default=None, return_dtype=pl.Float64)
+        numbers = words.cast(pl.Float64, strict=False).fill_null(meant)
+        stray = numbers.is_null() & ~words.is_in(list(NUMBER_WORDS)).fill_null(True)
+    return numbers.fill_nan(None), stray
+
+
+def to_numbers(cells: pl.Series) -> pl.Series:
+    numbers, stray = parse_numbers(cells)
+    refuse(cells, stray, "is not a number.")
+    refuse(cells, numbers.abs() > LARGEST, "is infinite or beyond ±3.4e38. Leave the cell empty.")
+    return numbers
+
+
+def to_categories(cells: pl.Series) -> pl.Series:
+    """Each distinct cell goes through the rule that the API applies to a single value."""
+    if cells.dtype.is_float():
+        cells = cells.fill_nan(None)
+    elif not cells.dtype.is_nested():
+        cells = cells.cast(pl.String)
+    distinct = cells.drop_nulls().unique()
+    texts = []
+    for value in distinct:
+        try:
+            texts.append(category(value))
+        except ValueError as error:
+            raise CellError(cells, cells.is_in([value]), f"{error}.") from None
+    if not texts:
+        return cells.cast(pl.String)
+    return cells.replace_strict(distinct, texts, default=None, return_dtype=pl.String)
+
+
+def to_codes(texts: pl.Series, columns: Columns, column: int) -> pl.Series:
+    codes = {text: columns.code(column, text) for text in texts.drop_nulls().unique()}
+    if not codes:
+        return texts.cast(pl.Float32)
+    return texts.replace_strict(codes, default=None, return_dtype=pl.Float32)
+
+
+def to_values(
+    frame: pl.DataFrame, found: dict[str, str], categories: Container[str]
+) -> pl.DataFrame:
+    """The found columns under the model's names, as the API takes them."""
+    return pl.DataFrame(
+        (to_categories if name in categories else to_numbers)(frame[column]).alias(name)
+        for name, column in found.items()
+    )
+
+
+def to_matrix(frame: pl.DataFrame, columns: Columns, found: dict[str, str]) -> Matrix:
+    """The graph's input for a frame. `found` comes from `match`."""
+    converted = []
+    for i, name in enumerate(columns.names):
+        if name not in found:
+            cells = pl.repeat(None, len(frame), dtype=pl.Float32, eager=True)
+        elif i in columns.codes:
+            cells = to_codes(to_categories(frame[found[name]]), columns, i)
+        elif not (cells := frame[found[name]]).dtype.is_numeric():
+            cells = to_numbers(cells)
+        converted.append(cells.cast(pl.Float32).alias(name))
+    matrix: Matrix = pl.DataFrame(converted).to_numpy(order="c")
+    for i in np.flatnonzero(np.isinf(matrix).any(axis=0)).tolist():
+        to_numbers(frame[found[columns.names[i]]])  # names the cell
+    return matrix

@@ -1,0 +1,5 @@
+"""The usual names of a merchant table's columns that are not features."""
+
+ID, TIME, LABEL, WEIGHT = "merchant_id", "date", "label", "sample_weight"
+# `periscore export` gives this prefix to what the service concluded, which must not be learned.
+RESERVED_PREFIX = "periscore_"

@@ -1,0 +1,113 @@
+"""The bodies of scoring requests and their answers."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    SkipValidation,
+    StrictBool,
+    WithJsonSchema,
+    model_validator,
+)
+
+from periscore.fields import AsOf, Id
+from periscore.inference.reasons import Reason
+from periscore.web.api.problems import ProblemDocument
+
+MAX_BATCH_ROWS = 1000
+# Finding the faults of an object's members takes a hundred times the memory of their text.
+MAX_MEMBERS = 50_000
+
+
+def few_members(value: object) -> object:
+    if isinstance(value, dict) and len(value) > MAX_MEMBERS:
+        raise ValueError(f"must have at most {MAX_MEMBERS:,} members")
+    return value
+
+
+def an_object(value: object) -> object:
+    if not isinstance(value, dict):
+        raise ValueError("must be an object of feature names and values")
+    return few_members(value)
+
+
+# The values are checked when they are bound to the model's columns.
+Features = Annotated[
+    dict[str, Any],
+    PlainValidator(an_object),
+    WithJsonSchema(
+        {
+            "type": "object",
+            "additionalProperties": {"type": ["number", "string", "boolean", "null"]},
+        }
+    ),
+]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    _few_members = model_validator(mode="before")(staticmethod(few_members))
+
+
+class FeatureUpdate(Body):
+    features: Features = Field(
+        default_factory=dict,
+        description="An absent feature comes from the cache, else from the imputer. "
+        "`null` is imputed, and clears the cached value.",
+        examples=[{"txn_count_1d": 412, "refund_rate_7d": None}],
+    )
+    as_of: AsOf | None = Field(None, description="When the values held. By default, now.")
+
+
+class ScoreRequest(FeatureUpdate):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [
+                {"merchant_id": "m-17", "features": {"txn_count_1d": 412}, "explain": True}
+            ]
+        }
+    )
+
+    merchant_id: Id
+    request_id: Id | None = Field(None, description="Makes a retry the same decision.")
+    explain: StrictBool = False
+
+
+class BatchRequest(Body):
+    # Each item is validated alone, so that a bad one does not harm the rest.
+    items: list[SkipValidation[ScoreRequest]] = Field(max_length=MAX_BATCH_ROWS)
+    cache_only: StrictBool = Field(False, description="Cache the features without scoring them.")
+
+
+class Sources(BaseModel):
+    sent: int
+    cached: int
+    imputed: int
+
+
+class ScoreResponse(BaseModel):
+    id: str
+    merchant_id: str = Field(examples=["m-17"])
+    score: float | None = Field(description="On the normal scale.", examples=[3.41])
+    p_value: float | None = Field(
+        description="The share of ordinary rows that score as high.", examples=[0.00032]
+    )
+    flagged: bool
+    assessed: bool = Field(description="False when no feature is known.")
+    extrapolated: bool = Field(description="Higher than every calibration row.")
+    model: str
+    features: Sources
+    degraded: list[Literal["cache", "database", "features"]]
+    reasons: list[Reason] = Field(description="Empty unless `explain` is true.")
+
+
+class Cached(BaseModel):
+    merchant_id: str
+    cached: Literal[True]
+
+
+class BatchResponse(BaseModel):
+    items: list[ScoreResponse | Cached | ProblemDocument]

@@ -1,0 +1,86 @@
+"""uvicorn's HTTP protocol, with the limits on slow and endless requests that it lacks."""
+
+import asyncio
+import weakref
+from functools import partial
+
+import orjson
+from uvicorn.protocols.http.httptools_impl import (
+    STATUS_LINE,
+    HttpToolsProtocol,
+    RequestResponseCycle,
+)
+
+from periscore.web.api.problems import MEDIA_TYPE, Problem
+
+MAX_HEADER_BYTES = 64 * 1024
+# A request earns a second more for each such amount, so that a large batch can use a slow link.
+BYTES_A_SECOND = 256 * 1024
+MAX_EARNED_SECONDS = 64
+TICK_SECONDS = 1
+ANSWER = b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n%b"
+
+
+def reply(cycle: RequestResponseCycle, body: bytes) -> bool:
+    """Send a JSON answer in one write, where ASGI takes two. False if it must go the usual way."""
+    if not cycle.keep_alive or cycle.disconnected or cycle.flow.write_paused:
+        return False
+    cycle.transport.write(ANSWER % (len(body), body))
+    cycle.response_started = cycle.response_complete = True
+    cycle.on_response()
+    return True
+
+
+class GuardedProtocol(HttpToolsProtocol):
+    """One slow timer a connection, so that a request pays for none."""
+
+    _reading = False
+    _in_headers = True
+    _ticks = _bytes = 0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.app_state["server"] = self.server_state  # tells `/readyz` of a drain
+        self._patience = self.app_state["worker"].settings.read_timeout_seconds
+        self._timer = self.loop.call_later(TICK_SECONDS, self._tick)
+        # uvicorn starts this only after a first response.
+        self.timeout_keep_alive_task = self.loop.call_later(
+            self.timeout_keep_alive, self.timeout_keep_alive_handler
+        )
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        self._reading = True
+        self._bytes += len(data)
+        super().data_received(data)
+        if self._in_headers and self._bytes > MAX_HEADER_BYTES:
+            self._refuse(Problem(431, f"The headers must be at most {MAX_HEADER_BYTES:,} bytes."))
+
+    def on_headers_complete(self) -> None:
+        self._in_headers = False
+        super().on_headers_complete()
+        # A weak reference, so that a finished request is freed without the garbage collector.
+        self.scope["state"]["reply"] = partial(reply, weakref.proxy(self.cycle))
+
+    def on_message_complete(self) -> None:
+        self._reading, self._in_headers, self._ticks, self._bytes = False, True, 0, 0
+        super().on_message_complete()
+
+    def _tick(self) -> None:
+        self._timer = self.loop.call_later(TICK_SECONDS, self._tick)
+        self._ticks += self._reading
+        earned = min(self._bytes / BYTES_A_SECOND, MAX_EARNED_SECONDS)
+        if self._ticks * TICK_SECONDS > self._patience + earned:
+            self._refuse(Problem(408, "The request did not arrive in time."))
+
+    def _refuse(self, problem: Problem) -> None:
+        if self.transport.is_closing():
+            return
+        if self._in_headers or not self.cycle.response_started:
+            body = orjson.dumps(problem.document())
+            head = f"content-type: {MEDIA_TYPE}\r\ncontent-length: {len(body)}\r\nconnection: close"
+            self.transport.write(STATUS_LINE[problem.status] + head.encode() + b"\r\n\r\n" + body)
+        self.transport.close()

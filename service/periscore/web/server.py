@@ -1,0 +1,72 @@
+"""Running workers under uvicorn."""
+
+import gc
+import os
+import signal
+import socket
+import sys
+from contextlib import ExitStack
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import uvicorn
+
+from periscore.errors import PeriscoreError
+from periscore.logs import configure_logs
+from periscore.settings import Settings, read_settings
+from periscore.web.app import create_app
+from periscore.web.protocol import GuardedProtocol
+
+# Longer than the usual 60 seconds of a load balancer, so that the balancer hangs up first.
+KEEP_ALIVE_SECONDS = 75
+GRACE_SECONDS = 20
+# Workers are new processes, which learn everything from the environment.
+PINNED = "_PERISCORE_PINNED_MODEL"
+# A database thread takes the interpreter lock after every round trip. At the default of 5 ms
+# a busy event loop would make one commit last a tenth of a second.
+SWITCH_SECONDS = 0.0005
+
+
+def start_worker() -> Any:
+    settings = read_settings()
+    configure_logs(settings.log_level)
+    sys.setswitchinterval(SWITCH_SECONDS)
+    app = create_app(settings, os.environ[PINNED] or None)
+    gc.freeze()  # a full collection would otherwise pause to walk every imported module
+    gc.set_threshold(20_000)  # requests in flight are freed by reference counts
+    return app
+
+
+def check_address(host: str, port: int) -> None:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        socket.create_server((host, port), family=family).close()
+    except OSError as error:
+        raise PeriscoreError(f"Cannot listen on {host}:{port}: {error.strerror}") from None
+
+
+def run(settings: Settings, pinned: str | None, host: str, port: int, workers: int) -> None:
+    os.environ[PINNED] = pinned or ""
+    # uvicorn raises the signal again once it has drained. Exiting by exception lets callers tidy up.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    with ExitStack() as cleanup:
+        if workers > 1:
+            folder = cleanup.enter_context(TemporaryDirectory(prefix="periscore-metrics-"))
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        uvicorn.run(
+            f"{__name__}:{start_worker.__name__}",
+            factory=True,
+            host=host,
+            port=port,
+            workers=workers,
+            http=GuardedProtocol,
+            ws="none",
+            lifespan="on",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
+            timeout_lame_duck=settings.drain_seconds,
+            timeout_graceful_shutdown=GRACE_SECONDS,
+        )

@@ -1,0 +1,1 @@
+"""The detectors, each a function from raw values to an uncalibrated score."""

@@ -1,0 +1,57 @@
+"""The default model's hyperparameters: one set for every table."""
+
+from dataclasses import dataclass
+
+from periscore_training.nn.learner import LearnerSettings
+
+
+@dataclass(frozen=True)
+class NetworkSettings:
+    """The loss is logistic, as if there were `rarity` ordinary rows for each fraud.
+
+    A high rarity spends the network on the very top of the ranking, where alerts are.
+    """
+
+    learner: LearnerSettings = LearnerSettings()
+    rarity: float = 1000.0
+    l2: float = 0.02
+    learning_rate: float = 3e-3
+    frauds: int = 64
+    ordinary: int = 192
+    epochs: int = 5
+    steps: int = 160
+
+
+@dataclass(frozen=True)
+class ForestSettings:
+    """One small boosted model a fold. `hard` ordinary rows all take part, and `easy` ones by lot."""
+
+    rounds: int = 100
+    learning_rate: float = 0.1
+    leaves: int = 8
+    l2: float = 2.0
+    column_share: float = 0.4
+    hard: int = 2000
+    easy: int = 15_000
+    fraud_copies: int = 2000
+    fraud_weight: float = 2.0
+    max_hidden_share: float = 0.7
+    whole_share: float = 0.2
+
+
+@dataclass(frozen=True)
+class AutoSettings:
+    """The score is the log of a sum of two likelihood ratios.
+
+    One blends the forest's and the network's. The network reads imputed values, so its weight
+    grows with the share of features that are missing. The other is `novelty_weight` times the row's
+    rarity among ordinary rows to the power `novelty_power`, and stands for kinds of fraud that no
+    label showed: it decides only where the labels have little to say.
+    """
+
+    network: NetworkSettings = NetworkSettings()
+    forest: ForestSettings = ForestSettings()
+    network_weight: float = 0.2
+    network_weight_in_gaps: float = 0.4
+    novelty_weight: float = 0.01
+    novelty_power: float = 0.7

@@ -1,0 +1,88 @@
+"""What every detector is built from: the rows on their device, and a trained ImAD."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from periscore.errors import PeriscoreError
+from periscore.inference.manifest import Feature
+from periscore.progress import Report
+from periscore_training.data.split import Split
+from periscore_training.detectors.imad.settings import ImadSettings
+from periscore_training.detectors.imad.training import train_imad
+from periscore_training.detectors.novelty import Novelty
+from periscore_training.nn.encoding import Encoder
+from periscore_training.nn.layers import in_chunks
+from periscore_training.nn.learner import Learner, LearnerSettings
+from periscore_training.options import DeviceName, PresetName
+
+SAMPLE_ROWS = 20_000
+POOL_CELLS = 20_000_000
+
+
+def choose_device(name: DeviceName) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise PeriscoreError("--device cuda: PyTorch finds no GPU here. Use --device auto or cpu.")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+@contextmanager
+def processor(preset: PresetName) -> Iterator[None]:
+    """Set PyTorch up for training, and put it back afterwards.
+
+    The default networks are too small to share among threads: a second one gains little on an idle
+    machine and costs fivefold on a busy one. Vanishing weights would slow every step.
+    """
+    threads = torch.get_num_threads()
+    torch.set_num_threads(threads if preset == "paper" else 1)
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(threads)
+
+
+class TrainingRun:
+    """The rows are moved to the device once. The ordinary ones are in random order."""
+
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        split: Split,
+        settings: ImadSettings,
+        rng: torch.Generator,
+        report: Report,
+    ) -> None:
+        self.features, self.split, self.rng, self.report = features, split, rng, report
+        self.ordinary, self.frauds, self.folds, self.calibration = (
+            torch.from_numpy(array).to(rng.device)
+            for array in (
+                split.ordinary.values,
+                split.frauds.values,
+                split.folds,
+                split.calibration.values,
+            )
+        )
+        encoder = Encoder(features, split.ordinary.values[:SAMPLE_ROWS]).to(rng.device)
+        self.imad = train_imad(encoder, self.ordinary, settings, rng, report)
+        self.imputer = self.imad.imputer
+
+    @cached_property
+    def pool(self) -> Tensor:
+        """The first ordinary rows, encoded and filled: as many as are cheap to keep."""
+        return in_chunks(
+            self.imputer, self.ordinary[: POOL_CELLS // self.imputer.encoder.width + 1]
+        )
+
+    @cached_property
+    def novelty(self) -> Novelty:
+        sample = self.pool[:SAMPLE_ROWS]
+        merchant = torch.from_numpy(self.split.ordinary.merchant[: len(sample)])
+        return Novelty(sample, merchant.to(sample.device))
+
+    def new_learner(self, settings: LearnerSettings) -> Learner:
+        return Learner(self.pool[:SAMPLE_ROWS], self.imputer.encoder.numbers, settings, self.rng)

@@ -1,0 +1,63 @@
+"""Measures of detection. A row with no score ranks below all others."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import average_precision_score, roc_auc_score
+
+from periscore.inference.manifest import Estimate
+from periscore.intervals import wilson
+
+Flags = NDArray[np.bool_]
+Numbers = NDArray[Any]
+
+MONTH_DAYS = 30
+
+
+def ranked(scores: Numbers) -> Numbers:
+    return np.nan_to_num(scores.astype(np.float64), nan=-1e300, posinf=1e300, neginf=-1e300)
+
+
+def auroc(fraud: Flags, scores: Numbers, weight: Numbers | None = None) -> float:
+    return float(roc_auc_score(fraud, ranked(scores), sample_weight=weight))
+
+
+def average_precision(fraud: Flags, scores: Numbers, weight: Numbers | None = None) -> float:
+    return float(average_precision_score(fraud, ranked(scores), sample_weight=weight))
+
+
+def false_positives_at(recall: float, fraud: Flags, scores: Numbers) -> int:
+    """Ordinary rows at or above the highest threshold that gives this recall."""
+    scores = ranked(scores)
+    cut = np.sort(scores[fraud])[::-1][math.ceil(recall * fraud.sum() - 1e-9) - 1]
+    return int((scores[~fraud] >= cut).sum())
+
+
+def share(hit: Flags, merchant: Numbers, weight: Numbers | None = None) -> Estimate | None:
+    """The share of rows that are hits, with an interval that takes a merchant's rows as one."""
+    if not len(hit):
+        return None
+    weight = np.ones(len(hit)) if weight is None else weight
+    group = np.unique(merchant, return_inverse=True)[1]
+    sizes, hits = np.bincount(group, weight), np.bincount(group, weight * hit)
+    value = float(min(hits.sum() / sizes.sum(), 1.0))
+    variance = ((hits - value * sizes) ** 2).sum() / sizes.sum() ** 2
+    cases = value * (1 - value) / variance if variance > 1e-18 else len(sizes)
+    return wilson(value, min(cases, len(hit)))
+
+
+def alerted_per_month(flagged: Flags, merchant: Numbers, day: Numbers) -> float | None:
+    """The share of merchants flagged at least once in 30 days, over the whole months at hand."""
+    month = (np.floor(day.max()) - np.floor(day)) // MONTH_DAYS
+    whole = month < (np.ptp(np.floor(day)) + 1) // MONTH_DAYS
+    if not whole.any():
+        return None
+    pairs = (merchant * (int(month.max()) + 1) + month.astype(np.int64))[whole]
+    return len(np.unique(pairs[flagged[whole]])) / len(np.unique(pairs))
+
+
+def blanked(values: Numbers, rate: float, rng: np.random.Generator) -> Numbers:
+    """A copy with cells blanked at random."""
+    return np.where(rng.random(values.shape, np.float32) < rate, np.float32("nan"), values)

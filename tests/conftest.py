@@ -6,7 +6,8 @@ from hypothesis import HealthCheck, settings
 
 from periscore.database.migrate import open_database
 from periscore.settings import Settings
-from tests.support.models import merchants, train_quickly
+from tests.support.models import train_quickly
+from tests.support.rows import merchants
 from tests.support.servers import Postgres, Redis, find_program
 from tests.support.service import Service
 

@@ -15,7 +15,7 @@ import httpx
 import pytest
 
 from tests.deploy.conftest import ROOT
-from tests.support.models import FRAUD
+from tests.support.rows import FRAUD
 from tests.support.servers import Postgres, eventually, find_program, free_port
 from tests.support.service import sign_in
 

@@ -4,7 +4,7 @@ import re
 import httpx
 
 from tests.deploy.conftest import ROOT
-from tests.support.models import FRAUD, merchants
+from tests.support.rows import FRAUD, merchants
 from tests.support.servers import Server, eventually
 from tests.support.service import Service
 

@@ -4,7 +4,7 @@ import httpx
 import pytest
 
 from tests.support.load import Load
-from tests.support.models import FRAUD
+from tests.support.rows import FRAUD
 from tests.support.servers import Postgres, Redis, Server, eventually, free_port
 from tests.support.service import Service
 

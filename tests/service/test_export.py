@@ -8,7 +8,8 @@ from periscore.clock import now
 from periscore.database.migrate import open_database
 from periscore.registry import store as registry
 from periscore.settings import Settings
-from tests.support.models import merchants, train_quickly
+from tests.support.models import train_quickly
+from tests.support.rows import merchants
 from tests.support.service import cli
 
 

@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 
 from periscore.database.tables.alerts import alerts
 from periscore.database.tables.decisions import decisions
-from tests.support.models import FRAUD, ORDINARY
+from tests.support.rows import FRAUD, ORDINARY
 from tests.support.servers import eventually
 from tests.support.service import KEY
 

@@ -7,7 +7,8 @@ from periscore_training.data.dataset import read_dataset
 from periscore_training.detectors.run import processor
 from periscore_training.options import Options
 from periscore_training.trainer import prepare
-from tests.support.models import QUICK, merchants
+from tests.support.models import QUICK
+from tests.support.rows import merchants
 
 
 @pytest.fixture(scope="package", autouse=True)

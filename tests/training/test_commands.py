@@ -12,7 +12,7 @@ import periscore
 import periscore_training
 from periscore.tables import reader
 from periscore.tables.scoring import score_file
-from tests.support.models import FRAUD, ORDINARY, merchants
+from tests.support.rows import FRAUD, ORDINARY, merchants
 from tests.support.servers import free_port
 from tests.support.service import KEY, Service, cli, merchant
 

@@ -10,7 +10,8 @@ from periscore_training.detectors.auto.suspects import trusted
 from periscore_training.evaluation.metrics import auroc, average_precision, blanked
 from periscore_training.evaluation.summary import summary
 from periscore_training.simulation.transactions import Scenario
-from tests.support.models import merchants, train_quickly
+from tests.support.models import train_quickly
+from tests.support.rows import merchants
 
 TEST = merchants(20_000, 300, seed=8)
 FRAUD = TEST["label"].to_numpy() == 1

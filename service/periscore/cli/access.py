@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from periscore.access.principal import Role, Scope
-from periscore.cli.terminal import show, transaction
+from periscore.cli.database import transaction
+from periscore.cli.terminal import show
 
 keys_app = typer.Typer(no_args_is_help=True, help="Manage API keys.")
 users_app = typer.Typer(no_args_is_help=True, help="Manage the dashboard's users.")

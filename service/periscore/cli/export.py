@@ -5,11 +5,8 @@ from typing import Annotated
 
 import typer
 
-from periscore.cli.terminal import (
-    DAY,
-    Out,
-    transaction,
-)
+from periscore.cli.database import transaction
+from periscore.cli.terminal import DAY, Out
 
 app = typer.Typer()
 

@@ -6,14 +6,7 @@ from typing import Annotated
 
 import typer
 
-from periscore.cli.terminal import (
-    DAY,
-    DayFirst,
-    Decimal,
-    Out,
-    open_table,
-    progress,
-)
+from periscore.cli.terminal import DAY, DayFirst, Decimal, Out, open_table, progress
 
 app = typer.Typer()
 

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from periscore.cli.terminal import ModelFolder, operator, show, transaction
+from periscore.cli.database import operator, transaction
+from periscore.cli.terminal import ModelFolder, show
 from periscore.errors import PeriscoreError
 
 app = typer.Typer(no_args_is_help=True, help="Register models and roll them out.")

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from periscore.cli.terminal import operator, progress, transaction
+from periscore.cli.database import operator, transaction
+from periscore.cli.terminal import progress
 from periscore.errors import PeriscoreError
 
 app = typer.Typer()

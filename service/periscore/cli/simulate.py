@@ -6,11 +6,7 @@ from typing import Annotated
 
 import typer
 
-from periscore.cli.terminal import (
-    DAY,
-    Out,
-    progress,
-)
+from periscore.cli.terminal import DAY, Out, progress
 
 app = typer.Typer()
 

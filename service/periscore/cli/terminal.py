@@ -1,6 +1,5 @@
-"""What commands share: options, progress, tables and the database."""
+"""What commands share: options, progress and tables."""
 
-import getpass
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -11,8 +10,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
     from periscore.tables.reader import Table
 
 PLAIN_PROGRESS_SECONDS = 10
@@ -87,23 +84,3 @@ def show(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         typer.echo("  ".join(map(str.ljust, line, widths)).rstrip())
-
-
-@contextmanager
-def transaction(*, write: bool = True) -> Iterator["Connection"]:
-    from periscore.database.migrate import open_database
-    from periscore.settings import read_settings
-
-    with (
-        open_database(read_settings()) as database,
-        database.transaction(write=write) as connection,
-    ):
-        yield connection
-
-
-def operator() -> str:
-    """Who a change from the command line is recorded under."""
-    try:
-        return f"cli:{getpass.getuser()}"
-    except (KeyError, OSError):  # a container's user may have no name
-        return "cli"

@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
+from periscore.inference.recipe import Recipe
+
 FORMAT_VERSION = 1
 MAX_FPR = 0.5
 
@@ -32,6 +34,7 @@ class Feature(Frozen):
     name: str
     kind: Literal["number", "category"]
     categories: list[str] = []
+    description: str | None = None
     typical: float | str | None = None
     usual_range: tuple[float, float] | None = None
     histogram: Histogram = Histogram(edges=[], shares=[1.0], missing=0.0)
@@ -92,3 +95,5 @@ class Manifest(Frozen):
     score_histogram: Histogram
     validation: Validation
     training: Training
+    recipe: Recipe | None = None
+    alert_rate: float | None = None

@@ -16,7 +16,7 @@ from periscore.errors import ConflictError
 from periscore.labels.store import Label
 from periscore.monitoring.store import alerts_by_status
 from periscore.settings import Settings
-from tests.support.models import record
+from tests.support.rows import record
 from tests.support.service import merchant
 
 DESK = AlertPolicy(Settings())

@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import select
 
 from periscore.database.tables.access import api_keys
-from tests.support.models import FRAUD
+from tests.support.rows import FRAUD
 from tests.support.servers import eventually
 from tests.support.service import KEY, Service, merchant
 

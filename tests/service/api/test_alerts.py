@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.models import CAUSES, FRAUD, ORDINARY
+from tests.support.rows import CAUSES, FRAUD, ORDINARY
 from tests.support.service import merchant
 
 

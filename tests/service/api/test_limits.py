@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.support.models import FRAUD, ORDINARY
+from tests.support.rows import FRAUD, ORDINARY
 from tests.support.servers import eventually
 from tests.support.service import KEY, Service
 

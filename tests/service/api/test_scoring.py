@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 import pytest
 
-from tests.support.models import FRAUD, ORDINARY, merchants
+from tests.support.rows import FRAUD, ORDINARY, merchants
 from tests.support.service import cli, merchant
 
 

@@ -6,7 +6,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.models import FRAUD, ORDINARY, merchants
+from tests.support.rows import FRAUD, ORDINARY, merchants
 from tests.support.servers import eventually
 from tests.support.service import PASSWORD, Service
 

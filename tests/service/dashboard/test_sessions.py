@@ -4,7 +4,7 @@ import io
 import pytest
 
 from periscore.wording import standing
-from tests.support.models import FRAUD
+from tests.support.rows import FRAUD
 from tests.support.service import csrf_of, merchant, sign_in
 
 

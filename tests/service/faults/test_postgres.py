@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.load import Load
-from tests.support.models import FRAUD, ORDINARY
+from tests.support.rows import FRAUD, ORDINARY
 from tests.support.servers import eventually, free_port
 from tests.support.service import cli
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.load import Load
-from tests.support.models import FRAUD, ORDINARY
+from tests.support.rows import FRAUD, ORDINARY
 from tests.support.servers import children, eventually
 from tests.support.service import Service, cli, merchant
 

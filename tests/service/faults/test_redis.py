@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.load import Load
-from tests.support.models import ORDINARY
+from tests.support.rows import ORDINARY
 from tests.support.servers import eventually
 
 

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 from periscore.errors import PeriscoreError
-from tests.support.models import FRAUD, ORDINARY, merchants, train_quickly
+from tests.support.models import train_quickly
+from tests.support.rows import FRAUD, ORDINARY, merchants
 
 ROWS = merchants(300, 30, seed=5)
 

@@ -4,7 +4,7 @@ import pytest
 
 from periscore.inference.frames import match, to_matrix
 from periscore.monitoring.drift import bin_counts, drifts, edge_table, references
-from tests.support.models import merchants
+from tests.support.rows import merchants
 from tests.support.servers import eventually
 from tests.support.service import Service
 

@@ -14,7 +14,7 @@ from periscore.database.tables.monitoring import daily_scores
 from periscore.monitoring import recall, thresholds
 from periscore.registry import store as registry
 from periscore.settings import Settings
-from tests.support.models import merchants
+from tests.support.rows import merchants
 
 DAYS, HONEST, FRAUDS = 24, 1500, 160
 

@@ -11,7 +11,7 @@ from periscore.labels.store import Label
 from periscore.monitoring.retention import expire
 from periscore.monitoring.store import DailyHigh, raise_highs
 from periscore.settings import Settings
-from tests.support.models import record
+from tests.support.rows import record
 
 
 def test_only_what_nobody_acted_on_expires_by_default(connection):

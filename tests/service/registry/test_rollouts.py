@@ -7,7 +7,7 @@ import periscore
 from periscore.database.tables.registry import models
 from periscore.registry import rollouts, shadow, store
 from tests.support.load import Load
-from tests.support.models import FRAUD, ORDINARY
+from tests.support.rows import FRAUD, ORDINARY
 from tests.support.servers import eventually, free_port
 from tests.support.service import Service, cli
 

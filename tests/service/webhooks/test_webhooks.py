@@ -5,7 +5,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from standardwebhooks import Webhook
 
-from tests.support.models import FRAUD
+from tests.support.rows import FRAUD
 from tests.support.servers import eventually
 from tests.support.service import Service, cli
 

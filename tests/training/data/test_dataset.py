@@ -11,7 +11,7 @@ from periscore.tables.reader import Table
 from periscore_training.data.dataset import read_dataset
 from periscore_training.data.split import split_rows
 from periscore_training.options import Options
-from tests.support.models import merchants
+from tests.support.rows import merchants
 
 ROWS = merchants(300, 10).drop("cause")
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from periscore.errors import PeriscoreError
-from periscore.inference.manifest import MAX_FPR
+from periscore.inference.manifest import MAX_FPR, MAX_NAME_LENGTH
 
 ModelName = Literal["auto", "pia-wal", "imad"]
 PresetName = Literal["default", "paper"]
@@ -29,6 +29,7 @@ class Options:
     seed: int = 0
     device: DeviceName = "auto"
     simulated: bool = False
+    name: str | None = None
 
     def __post_init__(self) -> None:
         for name, choices in (("model", ModelName), ("preset", PresetName), ("device", DeviceName)):
@@ -40,3 +41,7 @@ class Options:
             raise PeriscoreError(f"--hidden-fraud must be from 0 to 0.5, not {self.hidden_fraud}.")
         if not 0 <= self.seed < 2**63:
             raise PeriscoreError(f"--seed must be from 0 to 2^63 - 1, not {self.seed}.")
+        if self.name is not None and not (
+            self.name.strip() and self.name.isprintable() and len(self.name) <= MAX_NAME_LENGTH
+        ):
+            raise PeriscoreError(f"--name must be 1 to {MAX_NAME_LENGTH} printable characters.")

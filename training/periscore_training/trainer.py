@@ -128,6 +128,7 @@ def finish(
     )
     manifest = Manifest(
         sha256=sha256(onnx_bytes).hexdigest(),
+        name=options.name,
         features=features,
         fpr=options.fpr,
         extrapolated_above=float(scores.score.max()),

@@ -27,6 +27,10 @@ app = typer.Typer()
 def train(
     data: Annotated[list[Path], typer.Argument(metavar="DATA...", help="One table or several.")],
     out: Annotated[Path, typer.Option(help="The folder for the model bundle.")],
+    name: Annotated[
+        str | None,
+        typer.Option(help="What pages call the model.", show_default="the folder's name"),
+    ] = None,
     label: LabelColumn = None,
     id_: IdColumn = None,
     time: TimeColumn = None,
@@ -65,6 +69,7 @@ def train(
         hidden_fraud=hidden_fraud,
         seed=seed,
         device=device,
+        name=name,
     )
     check_replaceable(out)
     tables = [open_table(path, decimal, day_first) for path in data]

@@ -2,12 +2,14 @@
 
 from typing import Literal
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from periscore.inference.recipe import Recipe
 
 FORMAT_VERSION = 1
 MAX_FPR = 0.5
+MAX_NAME_LENGTH = 80
 
 
 class Frozen(BaseModel):
@@ -84,7 +86,29 @@ class Training(Frozen):
     settings: dict[str, JsonValue]
 
 
+class AlertCurve(Frozen):
+    """Flagging `fpr[i]` of ordinary rows alerts `alert_rate[i]` of honest merchants in 30 days.
+
+    Both rise strictly.
+    """
+
+    fpr: list[float] = Field(min_length=1)
+    alert_rate: list[float] = Field(min_length=1)
+
+
+def along(value: float, known: list[float], wanted: list[float]) -> float:
+    """Straight between the points on logarithmic axes, and in proportion below the first."""
+    if value <= known[0]:
+        return value * wanted[0] / known[0]
+    return float(np.exp(np.interp(np.log(value), np.log(known), np.log(wanted))))
+
+
 class Manifest(Frozen):
+    """`alert_rate` is set where the promise is per merchant; `fpr` is then the rate that keeps it.
+
+    A model without a `name` goes by the name of its folder.
+    """
+
     format_version: int = FORMAT_VERSION
     sha256: str
     features: list[Feature] = Field(min_length=1)
@@ -97,3 +121,14 @@ class Manifest(Frozen):
     training: Training
     recipe: Recipe | None = None
     alert_rate: float | None = None
+    alert_curve: AlertCurve | None = None
+    name: str | None = None
+
+    def fpr_for(self, alert_rate: float) -> float | None:
+        """The share of ordinary rows to flag, to alert this share of honest merchants in 30 days."""
+        curve = self.alert_curve
+        return along(alert_rate, curve.alert_rate, curve.fpr) if curve else None
+
+    def alert_rate_for(self, fpr: float) -> float | None:
+        curve = self.alert_curve
+        return along(fpr, curve.fpr, curve.alert_rate) if curve else None

@@ -2,11 +2,16 @@
 
 from pydantic import BaseModel, ConfigDict
 
+# The fields of a transaction that a source may lack, and with them some features.
+OPTIONAL_FIELDS = ("type", "status", "payer", "channel", "country", "mcc")
+
 
 class Recipe(BaseModel):
     """`version` is that of the measures, and `live` says that rows are at moments within the day.
 
-    `rates` convert each currency to the one that volumes are in.
+    An amount times its currency's entry in `rates` is in the currency of the volumes. With no
+    rates, or no currency, it is taken as it is. `fields` are the `OPTIONAL_FIELDS` that the
+    transactions had, and `attributes` the onboarding columns that were joined to them.
     """
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
@@ -15,3 +20,5 @@ class Recipe(BaseModel):
     timezone: str = "UTC"
     rates: dict[str, float] = {}
     live: bool = False
+    fields: tuple[str, ...] = OPTIONAL_FIELDS
+    attributes: tuple[str, ...] = ()

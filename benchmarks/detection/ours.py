@@ -11,10 +11,10 @@ from periscore.inference.model import Model
 from periscore.inference.rows import Columns
 from periscore.progress import silent
 from periscore.tables.reader import Table
+from periscore_training.blanking import blanked
 from periscore_training.data.dataset import read_dataset
 from periscore_training.detectors.choice import PRESETS, ImadDetector, train_detector
 from periscore_training.detectors.gaps import Guarded
-from periscore_training.evaluation.metrics import blanked
 from periscore_training.nn.layers import in_chunks
 from periscore_training.options import Options
 from periscore_training.trainer import finish, prepare

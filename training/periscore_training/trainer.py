@@ -17,6 +17,7 @@ from periscore.inference.scorer import run_graph
 from periscore.progress import Report, silent
 from periscore.tables.reader import Table
 from periscore.tables.roles import LABEL
+from periscore_training.blanking import blanked
 from periscore_training.bundling.advice import precision_to_expect, warnings_for
 from periscore_training.bundling.calibration import (
     Real,
@@ -32,7 +33,7 @@ from periscore_training.data.split import FOLDS, Split, split_rows
 from periscore_training.detectors.choice import PRESETS, Detector, Preset, train_detector
 from periscore_training.detectors.gaps import Guarded
 from periscore_training.detectors.run import TrainingRun, choose_device, processor
-from periscore_training.evaluation.metrics import Numbers, blanked
+from periscore_training.evaluation.metrics import Numbers
 from periscore_training.nn.layers import in_chunks
 from periscore_training.options import Options
 

@@ -1,6 +1,6 @@
 """Building the ONNX graph, and checking it against the trained model."""
 
-import logging
+import io
 import warnings
 
 import numpy as np
@@ -14,7 +14,7 @@ from periscore.inference.graph import Graph
 from periscore.inference.values import Matrix
 from periscore_training.bundling.calibration import Curve
 
-OPSET = 18
+OPSET, TREE_OPSET = 18, 3
 BATCH_SIZES = (1, 2, 7, 64, 300)
 TOLERANCE = 2e-3
 NEGLIGIBLE = 1e-20
@@ -46,29 +46,26 @@ class ExportError(PeriscoreError):
 
 
 def export_detector(detector: nn.Module, features: int) -> onnx.ModelProto:
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    """By tracing, which takes a tenth of a second where `torch.export` takes five."""
     for weights in detector.parameters():
         # Weight decay leaves some so small that many processors multiply them a hundred times slower.
         weights.data[weights.abs() < NEGLIGIBLE] = 0
+    written = io.BytesIO()
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the exporter's notes to PyTorch's own developers
-        program = torch.onnx.export(
+        # They say that tracing may miss a branch, which `check_export` would find.
+        warnings.simplefilter("ignore")
+        torch.onnx.export(
             detector.cpu().eval(),
             (torch.zeros(3, features),),
+            written,  # type: ignore[arg-type]
             input_names=["features"],
             output_names=["uncalibrated"],
-            dynamic_shapes=({0: torch.export.Dim("rows")},),
+            dynamic_axes={"features": {0: "rows"}, "uncalibrated": {0: "rows"}},
             opset_version=OPSET,
-            dynamo=True,
-            verbose=False,
+            custom_opsets={"ai.onnx.ml": TREE_OPSET},
+            dynamo=False,
         )
-    model: onnx.ModelProto = program.model_proto  # type: ignore[union-attr]
-    graph = model.graph
-    # The exporter notes source paths and stack traces, which would differ between machines.
-    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
-        part.ClearField("metadata_props")
-    graph.ClearField("value_info")
-    return model
+    return onnx.load_from_string(written.getvalue())
 
 
 def with_calibration(model: onnx.ModelProto, curve: Curve) -> bytes:

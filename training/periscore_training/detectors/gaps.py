@@ -4,17 +4,19 @@ Doubt alone lifts some ordinary rows over the threshold. A row's score is theref
 much as its kind of gaps would lift the threshold's quantile of ordinary rows.
 """
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from periscore_training.blanking import blanked
 from periscore_training.detectors.choice import Detector
 from periscore_training.detectors.run import TrainingRun
 from periscore_training.nn.encoding import missing_share
 from periscore_training.nn.layers import Polyline, in_chunks
-from periscore_training.nn.sampling import draw, uniform
 
 BLANKED_SHARES = (0.1, 0.2, 0.35, 0.5, 0.7, 0.9)
-ROWS = 10_000
+# A small table's rows are each tried with more than one set of gaps.
+ROWS, COPIES = 10_000, 2
 # The quantile must have enough rows beyond it to be steady.
 MIN_TAIL = 0.002
 
@@ -23,14 +25,16 @@ class Guarded(Detector):
     def __init__(self, detector: Detector, run: TrainingRun, fpr: float) -> None:
         super().__init__()
         self.detector, self.supervised = detector, detector.supervised
-        rows, level = draw(run.calibration, ROWS, run.rng), 1 - max(fpr, MIN_TAIL)
-        lots = uniform(run.rng, *rows.shape)
+        rows = np.tile(run.split.calibration.values[:ROWS], (COPIES, 1))[:ROWS]
+        level = 1 - max(fpr, MIN_TAIL)
         gaps, thresholds = [], []
         for i, rate in enumerate((0, *BLANKED_SHARES)):
             run.report("Trying missing fields", i, len(BLANKED_SHARES) + 1)
-            blanked = rows.masked_fill(lots < rate, torch.nan)
-            gaps.append(missing_share(blanked).mean())
-            thresholds.append(in_chunks(detector, blanked).quantile(level))
+            # The same lots at every rate, so that each set of gaps holds the one before.
+            lots = np.random.default_rng(run.rng.initial_seed())
+            gappy = torch.from_numpy(blanked(rows, rate, lots)).to(run.rng.device)
+            gaps.append(missing_share(gappy).mean())
+            thresholds.append(in_chunks(detector, gappy).quantile(level))
         lift = torch.stack(thresholds) - thresholds[0]
         self.lift = Polyline(torch.stack(gaps), lift.clamp_min(0))
 

@@ -13,10 +13,11 @@ from torch import Tensor, nn
 from periscore.inference.graph import offline_threads
 from periscore.inference.values import Matrix
 from periscore.progress import counted
+from periscore_training.blanking import blanked
 from periscore_training.data.split import FOLDS, Split
 from periscore_training.detectors.auto.settings import ForestSettings
 from periscore_training.detectors.auto.suspects import trusted
-from periscore_training.detectors.auto.tree_nodes import TreeColumns, tree_attributes
+from periscore_training.detectors.auto.tree_nodes import TreeColumns, TreeEnsemble, tree_attributes
 from periscore_training.detectors.run import TrainingRun
 
 HARD_COPIES, MAX_EASY_COPIES = 2, 3
@@ -40,14 +41,7 @@ class Forest(nn.Module):
     def forward(self, raw: Tensor) -> Tensor:
         if not torch.onnx.is_in_onnx_export():
             return self.members(raw).mean(1)
-        logit = torch.onnx.ops.symbolic(
-            "ai.onnx.ml::TreeEnsembleRegressor",
-            [raw],
-            tree_attributes(self._boosters, self._columns),
-            dtype=torch.float32,
-            shape=[raw.shape[0], 1],
-            version=3,
-        )
+        logit: Tensor = TreeEnsemble.apply(raw, tree_attributes(self._boosters, self._columns))
         return logit.view(-1) - float(np.mean(self._priors))
 
 
@@ -63,10 +57,10 @@ def ordinary_sample(
     return np.concatenate([np.tile(hard, HARD_COPIES), drawn]), weights
 
 
-def blank(rows: Matrix, settings: ForestSettings, rng: np.random.Generator) -> None:
+def with_gaps(rows: Matrix, settings: ForestSettings, rng: np.random.Generator) -> Matrix:
     rates = rng.uniform(0, settings.max_hidden_share, len(rows))
     rates[rng.random(len(rows)) < settings.whole_share] = 0
-    rows[rng.random(rows.shape, np.float32) < rates[:, None]] = np.nan
+    return blanked(rows, rates, rng)
 
 
 def train_member(
@@ -84,8 +78,7 @@ def train_member(
     copies = frauds.values[np.resize(rng.permutation(len(frauds)), count)]
     # A merchant's rows are alike, so they are worth less than as many merchants.
     mass = settings.fraud_weight * math.sqrt(len(frauds) * frauds.merchants)
-    rows = np.vstack([split.ordinary.values[chosen], copies])
-    blank(rows, settings, rng)
+    rows = with_gaps(np.vstack([split.ordinary.values[chosen], copies]), settings, rng)
     parameters = {
         "objective": "binary",
         "learning_rate": settings.learning_rate,

@@ -23,7 +23,8 @@ def train_network(run: TrainingRun, settings: NetworkSettings, hidden_fraud: flo
     batches = Batches(run.imputer, run.frauds, run.folds, settings.learner, rng)
     optimizer = torch.optim.Adam(learner.parameters(), settings.learning_rate, fused=True)
     l2 = settings.l2 * min(1.0, USUAL_FRAUDS / run.split.frauds.merchants) ** 0.5
-    prior, total = math.log(settings.rarity), settings.epochs * settings.steps
+    steps = min(max(len(run.ordinary) // settings.ordinary, settings.min_steps), settings.steps)
+    prior, total = math.log(settings.rarity), settings.epochs * steps
     odds = torch.ones(len(pool), device=rng.device)
     kept = torch.ones(len(pool), members, device=rng.device)
     for epoch in range(settings.epochs):
@@ -32,8 +33,8 @@ def train_network(run: TrainingRun, settings: NetworkSettings, hidden_fraud: flo
             kept = trusted(suspicion, hidden_fraud).float()
             doubt = (suspicion.mean(1) - prior).sigmoid() * kept.mean(1) + 1e-12
             odds = (doubt / doubt.mean() + 1) / 2
-        drawn = by_weight(odds, settings.steps * settings.ordinary, rng).view(settings.steps, -1)
-        for step, chosen in enumerate(drawn, epoch * settings.steps):
+        drawn = by_weight(odds, steps * settings.ordinary, rng).view(steps, -1)
+        for step, chosen in enumerate(drawn, epoch * steps):
             anneal(optimizer, settings.learning_rate, step / total)
             frauds, seen_by = batches.frauds(settings.frauds)
             logits = learner(batches.filled(torch.cat([frauds, run.ordinary[chosen]]))) - prior

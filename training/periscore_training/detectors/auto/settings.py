@@ -12,13 +12,14 @@ class NetworkSettings:
     A high rarity spends the network on the very top of the ranking, where alerts are.
     """
 
-    learner: LearnerSettings = LearnerSettings()
+    learner: LearnerSettings = LearnerSettings(hidden=16)
     rarity: float = 1000.0
     l2: float = 0.02
     learning_rate: float = 3e-3
     frauds: int = 64
     ordinary: int = 192
     epochs: int = 5
+    min_steps: int = 40
     steps: int = 160
 
 

@@ -7,8 +7,13 @@ from typing import Any
 
 import lightgbm
 import numpy as np
+import torch
+from torch import Tensor
 
 from periscore.inference.values import LARGEST, Matrix
+
+# The exporter reads an attribute's type from the end of its name. The others are integers.
+TYPES = {"nodes_modes": "s", "nodes_values": "f", "target_weights": "f"}
 
 
 @dataclass(frozen=True)
@@ -75,3 +80,17 @@ def tree_attributes(boosters: Sequence[lightgbm.Booster], columns: TreeColumns) 
                 missing_value_tracks_true=int(missing_passes),
             )
     return {**lists, "n_targets": 1}
+
+
+class TreeEnsemble(torch.autograd.Function):
+    """Stands for the trees while a model is traced, and becomes their node in the graph."""
+
+    @staticmethod
+    def forward(_context: Any, raw: Tensor, _attributes: dict[str, Any]) -> Tensor:
+        return raw[:, :1].clone()
+
+    @staticmethod
+    def symbolic(graph: Any, raw: Any, attributes: dict[str, Any]) -> Any:
+        typed = {f"{name}_{TYPES.get(name, 'i')}": value for name, value in attributes.items()}
+        node = graph.op("ai.onnx.ml::TreeEnsembleRegressor", raw, **typed)
+        return node.setType(raw.type().with_sizes([None, 1]))

@@ -12,9 +12,9 @@ class ImadSettings:
     the distance to the nearest cluster of ordinary rows, beside the norm of the projection.
     """
 
-    imputer: tuple[int, ...] = (256, 256)
+    imputer: tuple[int, ...] = (128, 128)
     imputer_bias: bool = True
-    projector: tuple[int, ...] = (256,)
+    projector: tuple[int, ...] = (128,)
     reconstructor: tuple[int, ...] = (128,)
     latent: int = 128
     normal_deviation: float = 0.5

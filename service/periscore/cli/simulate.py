@@ -22,20 +22,27 @@ def simulate(
     frauds: Annotated[
         Path | None, typer.Option(help="Also write the fraudulent merchants here.")
     ] = None,
+    rates: Annotated[
+        Path | None, typer.Option(help="Use several currencies, and write their rates here.")
+    ] = None,
 ) -> None:
     """Write simulated transactions of honest and fraudulent merchants."""
     from periscore.progress import counted
     from periscore.tables.writer import check_output, write_table
-    from periscore_training.simulation.transactions import Scenario, Simulation
+    from periscore_training.simulation.transactions import Scenario, Simulation, currency_rates
 
     if frauds:
         check_output(frauds, out)
+    if rates:
+        check_output(rates, out, frauds)
     first = start.date() if start else Scenario.start
-    simulation = Simulation(Scenario(merchants, days, first, fraud_share, seed))
+    simulation = Simulation(Scenario(merchants, days, first, fraud_share, seed, bool(rates)))
     with progress() as report:
         rows = write_table(counted(simulation.days(), "Simulating days", days, report), out)
     if frauds:
         write_table([simulation.truth()], frauds)
+    if rates:
+        write_table([currency_rates()], rates)
     typer.echo(
         f"Simulated {rows:,} transactions of {merchants:,} merchants, {len(simulation.truth()):,} "
         f"of them fraudulent. Written to {out}"

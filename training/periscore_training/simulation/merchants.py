@@ -1,113 +1,136 @@
 """Who the simulated merchants are, and how each behaves on a given day."""
 
-from dataclasses import dataclass
-
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-Real = NDArray[np.float64]
-
-# Transactions a day, the median ticket and its spread, then shares of transactions.
-TRADES = pl.DataFrame(
-    [
-        ("5411", 16.0, 28.0, 0.8, 0.02, 0.02, 0.010, 0.03, 0.05, 0.02, 0.60),  # grocer
-        ("5812", 12.0, 35.0, 0.6, 0.05, 0.06, 0.005, 0.03, 0.15, 0.08, 0.35),  # restaurant
-        ("5813", 10.0, 18.0, 0.7, 0.35, 0.15, 0.005, 0.05, 0.02, 0.10, 0.40),  # bar
-        ("5541", 14.0, 45.0, 0.5, 0.10, 0.35, 0.003, 0.04, 0.01, 0.06, 0.45),  # fuel
-        ("5651", 6.0, 60.0, 0.8, 0.04, 0.03, 0.090, 0.06, 0.60, 0.10, 0.20),  # clothes
-        ("5732", 4.0, 160.0, 1.1, 0.05, 0.05, 0.050, 0.09, 0.70, 0.12, 0.10),  # electronics
-        ("5816", 12.0, 7.0, 0.9, 0.22, 0.12, 0.020, 0.13, 1.00, 0.45, 0.30),  # digital goods
-        ("7230", 4.0, 45.0, 0.4, 0.00, 0.45, 0.005, 0.02, 0.05, 0.01, 0.70),  # salon
-    ],
-    [
-        *("mcc", "rate", "ticket", "spread", "night", "round", "refund", "decline"),
-        *("online", "foreign", "regular"),
-    ],
-    orient="row",
+from periscore_training.simulation.kinds import (
+    CURRENCY_SHARES,
+    FRAUDS,
+    HONEST_KINDS,
+    LOOKALIKES,
+    RATES,
+    SHARES,
+    TRADES,
+    Episode,
 )
-SHARES = ("night", "round", "refund", "decline", "online", "foreign", "regular")
-HONEST_KINDS = {
-    "ordinary": 0.8,
-    "seasonal": 0.05,
-    "high_ticket": 0.05,
-    "new": 0.05,
-    "growing": 0.05,
-}
+
+Real = NDArray[np.float64]
+Habits = dict[str, Real]
+
+# Merchants that open, and honest ones that close, each day.
+OPENING, CLOSING = 0.001, 0.0003
+# A small merchant's episode is as large as if it had this many transactions a day.
+MIN_EPISODE_RATE = 5
+# Customers from afar bring all of these at once, so the shares do not move independently.
+REMOTE = {"online": 1.0, "foreign": 1.0, "decline": 0.6, "night": 0.5, "regular": -0.7}
 
 
-@dataclass(frozen=True)
-class Scheme:
-    """A fraud's extra transactions, at full strength.
-
-    `rate` and `ticket` multiply the merchant's own, and `shares` replace its own. `ring` is the
-    share that comes from a few accomplices.
-    """
-
-    days: tuple[int, int]
-    rate: float
-    ticket: float
-    shares: dict[str, float]
-    ring: float = 0.0
+def tilted(share: Real, factor: Real) -> Real:
+    odds = share * factor
+    return odds / (odds + 1 - share)
 
 
-SCHEMES = {
-    "bust_out": Scheme((4, 10), 1.6, 3.0, {"regular": 0.0, "decline": 0.15, "online": 0.8}),
-    "card_testing": Scheme(
-        (2, 6),
-        2.0,
-        0.08,
-        {"regular": 0.0, "decline": 0.5, "night": 0.4, "foreign": 0.5, "online": 1},
-    ),
-    "laundering": Scheme(
-        (8, 20), 0.9, 1.6, {"night": 0.35, "foreign": 0.5, "online": 1, "round": 0.4, "refund": 0}
-    ),
-    "collusive_cash_out": Scheme((6, 16), 0.5, 5.0, {"round": 0.75, "refund": 0.0}, ring=0.9),
-    "refund_abuse": Scheme((6, 16), 0.4, 1.8, {"refund": 0.75}, ring=0.6),
-}
+class Episodes:
+    """The episode of each merchant whose `kind` has one. Days are counted from 0."""
+
+    def __init__(
+        self,
+        kinds: dict[str, Episode],
+        kind: NDArray[np.str_],
+        opens: NDArray[np.int64],
+        days: int,
+        rng: np.random.Generator,
+    ) -> None:
+        count = len(kind)
+        self.kind, self.start = kind, rng.integers(opens, days)
+        self.strength, self.hour = rng.uniform(0.25, 1.2, count), rng.uniform(0, 23, count)
+        self._members = [(episode, kind == name) for name, episode in kinds.items()]
+        self.length, self._period = np.zeros(count, int), np.full(count, 2 * days + 30)
+        self.opening, self.cashes_out = np.zeros((2, count), bool)
+        for episode, own in self._members:
+            self.length[own] = rng.integers(*episode.days, own.sum())
+            self.opening[own], self.cashes_out[own] = episode.opens, episode.cashes_out
+            if episode.repeats:
+                self._period[own] = episode.repeats
+
+    def active(self, day: int) -> NDArray[np.bool_]:
+        return (day - self.start) % self._period < self.length
+
+    def habits(self, usual: Habits, active: NDArray[np.bool_]) -> Habits:
+        habits = {name: values.copy() for name, values in usual.items()}
+        habits["rate"] = np.maximum(usual["rate"], MIN_EPISODE_RATE) * active * self.strength
+        for episode, own in self._members:
+            habits["rate"][own] *= episode.rate
+            habits["ticket"][own] *= episode.ticket ** self.strength[own]
+            for share, value in episode.shares.items():
+                habits[share][own] = value
+            if episode.hours:
+                habits["first_hour"][own], habits["hours"][own] = self.hour[own], episode.hours
+        return habits
+
+
+def usual_habits(
+    trade: NDArray[np.int64], costly: NDArray[np.bool_], rng: np.random.Generator
+) -> Habits:
+    trades, count = TRADES[trade], len(trade)
+    habits = {
+        "rate": trades["rate"].to_numpy() * rng.lognormal(-0.3, 0.7, count),
+        "ticket": trades["ticket"].to_numpy() * rng.lognormal(0, 0.4, count),
+        "spread": trades["spread"].to_numpy() * rng.lognormal(0, 0.2, count),
+        "ring": rng.beta(0.3, 12, count),
+        "first_hour": np.zeros(count),
+        "hours": np.zeros(count),
+    }
+    for name in SHARES:
+        habits[name] = tilted(trades[name].to_numpy(), rng.lognormal(0, 0.7, count))
+    habits["ticket"][costly] *= 12
+    habits["rate"][costly] *= 0.3
+    habits["round"][costly] = 0.5
+    return habits
 
 
 class Population:
-    """`start` and `end` are the days, counted from 0, of a merchant's fraud or honest burst."""
+    """A fraudulent merchant trades honestly until its fraud, and closes when that ends."""
 
     def __init__(self, count: int, days: int, fraud_share: float, rng: np.random.Generator) -> None:
-        trades = TRADES[rng.integers(len(TRADES), size=count)]
-        self.mcc = trades["mcc"]
-        self.kind = rng.choice(list(HONEST_KINDS), count, p=list(HONEST_KINDS.values()))
-        self.habits: dict[str, Real] = {
-            "rate": trades["rate"].to_numpy() * rng.lognormal(-0.3, 0.7, count),
-            "ticket": trades["ticket"].to_numpy() * rng.lognormal(0, 0.4, count),
-            "spread": trades["spread"].to_numpy() * rng.lognormal(0, 0.2, count),
-            "ring": rng.beta(0.3, 12, count),
-        }
-        for name in SHARES:
-            share = trades[name].to_numpy()
-            odds = share * rng.lognormal(0, 0.7, count)
-            self.habits[name] = odds / (odds + 1 - share)
-        costly = self.kind == "high_ticket"
-        self.habits["ticket"][costly] *= 12
-        self.habits["rate"][costly] *= 0.3
-        self.habits["round"][costly] = 0.5
-        self.opens = np.where(self.kind == "new", rng.integers(days, size=count), 0)
-        self.weekend = rng.lognormal(0.1, 0.3, count)
+        trade = rng.integers(len(TRADES), size=count)
+        kind = rng.choice(list(HONEST_KINDS), count, p=list(HONEST_KINDS.values()))
+        self.mcc = TRADES["mcc"][trade]
+        self.habits = usual_habits(trade, kind == "high_ticket", rng)
+        self.currency = rng.choice(len(RATES), count, p=CURRENCY_SHARES)
+        self.payout_days = rng.choice([1, 7], count, p=[0.4, 0.6])
+        self.pays_out_at_once = rng.random(count) < 0.08
+        self._growing, self._weekend = kind == "growing", rng.lognormal(0.1, 0.3, count)
 
-        self.scheme = np.full(count, "", object)
-        self.start = rng.integers(self.opens, days)
-        self.end = self.start + rng.integers(5, 20, count)
-        self.strength = rng.uniform(0.25, 1.2, count)
-        for i, merchant in enumerate(rng.choice(count, round(count * fraud_share), replace=False)):
-            self.scheme[merchant] = name = list(SCHEMES)[i % len(SCHEMES)]
-            self.end[merchant] = self.start[merchant] + rng.integers(*SCHEMES[name].days)
-        self.closes = np.where(self.scheme != "", self.end, days)
+        is_new = rng.random(count) < min(OPENING * days, 0.5)
+        opens = np.where(is_new, rng.integers(days, size=count), 0)
+        scheme = np.full(count, "", object)
+        chosen = rng.choice(count, round(count * fraud_share), replace=False)
+        scheme[chosen] = np.resize(list(FRAUDS), len(chosen))
+        self.lookalikes = Episodes(LOOKALIKES, kind, opens, days, rng)
+        opens = np.where(self.lookalikes.opening, self.lookalikes.start, opens)
+        self.frauds = Episodes(FRAUDS, scheme.astype(str), opens, days, rng)
+        self._opens = np.where(self.frauds.opening, self.frauds.start, opens)
+        self._closes = np.select(
+            [self.frauds.opening, scheme != ""],
+            [self.frauds.start, self.frauds.start + self.frauds.length],
+            opens + rng.geometric(CLOSING, count),
+        )
 
-    def honest_day(self, day: int, *, weekend: bool, rng: np.random.Generator) -> dict[str, Real]:
+    def trading(self, day: int) -> NDArray[np.bool_]:
+        return (self._opens <= day) & (day < self._closes)
+
+    def honest_day(self, day: int, *, weekend: bool, rng: np.random.Generator) -> Habits:
         habits = {name: values.copy() for name, values in self.habits.items()}
-        rate, count = habits["rate"], len(self.kind)
-        rate *= (self.opens <= day) & (day < self.closes)
-        rate *= rng.lognormal(0, 0.25, count) * (self.weekend if weekend else 1)
-        rate[(self.kind == "seasonal") & (self.start <= day) & (day < self.end)] *= 3.5
-        growth = np.clip((day - self.start) / 12, -1, 2)
-        rate *= np.where(self.kind == "growing", 2.0**growth, 1)
+        rate, count = habits["rate"], len(self.mcc)
+        rate *= (
+            self.trading(day) * rng.lognormal(0, 0.25, count) * (self._weekend if weekend else 1)
+        )
+        growth = np.clip((day - self.lookalikes.start) / 12, -1, 2)
+        rate *= np.where(self._growing, 2.0**growth, 1)
+        remote = rng.normal(0, 0.35, count)
+        for name, pull in REMOTE.items():
+            habits[name] = tilted(habits[name], np.exp(pull * remote))
         # Honest accidents that look like fraud: a sale, a faulty terminal, a recalled product.
         sale, fault, recall = rng.random((3, count)) < 0.006
         rate[sale] *= 3
@@ -115,14 +138,8 @@ class Population:
         habits["refund"][recall] = 0.35
         return habits
 
-    def fraud_day(self, day: int) -> dict[str, Real]:
-        habits = {name: values.copy() for name, values in self.habits.items()}
-        active = (self.scheme != "") & (self.start <= day) & (day < self.end)
-        habits["rate"] = np.maximum(habits["rate"], 5) * active * self.strength
-        for name, scheme in SCHEMES.items():
-            own = self.scheme == name
-            habits["rate"][own] *= scheme.rate
-            habits["ticket"][own] *= scheme.ticket ** self.strength[own]
-            for share, value in {**scheme.shares, "ring": scheme.ring}.items():
-                habits[share][own] = value
-        return habits
+    def lookalike_day(self, day: int) -> Habits:
+        return self.lookalikes.habits(self.habits, self.lookalikes.active(day) & self.trading(day))
+
+    def fraud_day(self, day: int) -> Habits:
+        return self.frauds.habits(self.habits, self.frauds.active(day))

@@ -1,15 +1,15 @@
 import os
 
-import polars as pl
 import pytest
 from hypothesis import HealthCheck, settings
 
 from periscore.database.migrate import open_database
+from periscore.inference.model import Model
 from periscore.settings import Settings
-from tests.support.models import train_quickly
+from tests.support.bundles import shop_bundle
 from tests.support.rows import merchants
 from tests.support.servers import Postgres, Redis, find_program
-from tests.support.service import Service
+from tests.support.service import App
 
 settings.register_profile(
     "seeded",
@@ -56,7 +56,7 @@ def redis_server(program):
 
 @pytest.fixture(scope="session")
 def model():
-    return train_quickly(merchants())
+    return Model(shop_bundle())
 
 
 @pytest.fixture(scope="session")
@@ -68,11 +68,22 @@ def bundle(model, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def other_bundle(tmp_path_factory):
-    """Other columns in another order, other categories and another rate."""
-    table = merchants(seed=1).drop("age").filter(pl.col("mcc") != "0742")
-    table = table.select(reversed(table.columns)).with_columns(tips=table["volume"] / 10)
     folder = tmp_path_factory.mktemp("bundle") / "other"
-    train_quickly(table, model="pia-wal", fpr=0.02).save(folder)
+    shop_bundle(other=True).write(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained_model():
+    from tests.support.models import train_quickly
+
+    return train_quickly(merchants())
+
+
+@pytest.fixture(scope="session")
+def trained_bundle(trained_model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bundle") / "trained"
+    trained_model.save(folder)
     return folder
 
 
@@ -82,13 +93,13 @@ def stores(postgres, redis_server):
 
 
 @pytest.fixture(scope="session", params=["embedded", "external"])
-def service(request, bundle, tmp_path_factory):
-    """Shared, so each test uses merchants of its own."""
+def app(request, bundle, tmp_path_factory):
+    """In this process, and shared, so each test uses merchants of its own."""
     urls = {}
     if request.param == "external":
         urls["database_url"] = request.getfixturevalue("postgres").new_database()
         urls["redis_url"] = request.getfixturevalue("redis_server").url
-    with Service(tmp_path_factory.mktemp("service"), bundle, **urls) as running:
+    with App(tmp_path_factory.mktemp("service"), bundle, **urls) as running:
         yield running
 
 

@@ -16,6 +16,10 @@ class ConflictError(PeriscoreError):
     """Someone else made a change first."""
 
 
+class UnavailableError(PeriscoreError):
+    """Something that this needs is away for now, so the same request may work later."""
+
+
 class FieldError(PeriscoreError):
     """A bad value, and the path of the field that holds it."""
 

@@ -2,7 +2,7 @@
 
 import re
 import time
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Annotated
 
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field, WithJsonSchema
@@ -24,6 +24,12 @@ def spelled_out(value: object) -> object:
     raise ValueError("must be an RFC 3339 time, such as 2027-01-02T15:04:05Z")
 
 
+def spelled_day(value: object) -> object:
+    if isinstance(value, date) or (isinstance(value, str) and STARTS_WITH_A_DATE.fullmatch(value)):
+        return value
+    raise ValueError("must be a date, such as 2027-01-02")
+
+
 def not_far_ahead(moment: datetime) -> datetime:
     if not 0 <= moment.timestamp() <= time.time() + MAX_SECONDS_AHEAD:
         raise ValueError("must be after 1970 and at most five minutes ahead")
@@ -41,3 +47,4 @@ Id = Annotated[
     ),
 ]
 AsOf = Annotated[AwareDatetime, BeforeValidator(spelled_out), AfterValidator(not_far_ahead)]
+Day = Annotated[date, BeforeValidator(spelled_day)]

@@ -44,6 +44,8 @@ class Settings(BaseSettings):
     audit_sample: Annotated[float, Field(ge=0)] = 1
     retention_days: Days = 180
     closed_retention_days: Days | None = None
+    ledger_retention_days: Days = 400
+    payer_key: SecretStr | None = None
     session_hours: PositiveFloat = 12
 
     webhook_url: HttpUrl | None = None

@@ -4,16 +4,17 @@ import logging
 from dataclasses import dataclass
 from pathlib import Path
 
+from sqlalchemy import Connection
+
 from periscore.access import keys
 from periscore.cache.merging import FeatureCache
 from periscore.database.engine import Database, DatabaseUnavailableError, database_url
 from periscore.database.migrate import migrate
-from periscore.decisions import spool
-from periscore.engine.follower import read_snapshot, save_snapshot, saved_snapshot, snapshot_path
+from periscore.engine.snapshot import Snapshot, SnapshotFile
 from periscore.errors import PeriscoreError
 from periscore.inference.bundle import Bundle
 from periscore.inference.scorer import Scorer
-from periscore.registry import store as registry
+from periscore.registry import rollouts
 from periscore.registry.loaded import LoadedModels
 from periscore.settings import Settings
 
@@ -22,8 +23,12 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class Prepared:
-    pinned: str | None
-    first_key: str | None
+    """`deferred_model` is one that could not be registered, as the database was away."""
+
+    live: str | None = None
+    given: str | None = None
+    deferred_model: str | None = None
+    first_key: str | None = None
 
 
 def check_settings(settings: Settings, workers: int) -> None:
@@ -32,39 +37,50 @@ def check_settings(settings: Settings, workers: int) -> None:
             "--workers above 1 needs PERISCORE_REDIS_URL, so that they share a cache."
         )
     FeatureCache(settings)
-    if settings.webhook_secret:
-        from periscore.webhooks.sender import signer
 
-        signer(settings.webhook_secret.get_secret_value())
+
+def set_up(connection: Connection, bundle: Bundle | None) -> None:
+    migrate(connection)
+    if bundle:
+        rollouts.serve(connection, bundle)
 
 
 def prepare(settings: Settings, model: Path | None) -> Prepared:
     """Check the model, migrate, and leave on disk all that a worker needs to score."""
     bundle = Scorer(Bundle.read(model)).bundle if model else None
-    first_key = None
-    with Database(database_url(settings)) as database, spool.Spool(settings.data_path(spool.FILE)):
-        path = snapshot_path(settings, database)
+    prepared, file = Prepared(given=bundle.id if bundle else None), SnapshotFile(settings)
+    with Database(database_url(settings)) as database:
         try:
             with database.transaction() as connection:
-                migrate(connection)
-                if bundle:
-                    registry.add(connection, bundle)
-                elif not registry.rollout(connection).live:
-                    raise PeriscoreError(
-                        "No model is live. Run `periscore serve MODEL`, or first "
-                        "`periscore models add MODEL --promote`."
-                    )
-                if not settings.api_key:
-                    first_key = keys.create_first(connection)
-                snapshot = read_snapshot(connection)
-                save_snapshot(path, snapshot)
+                set_up(connection, bundle)
+                first_key = None if settings.api_key else keys.create_first(connection)
+                snapshot = Snapshot.read(connection)
+            prepared.first_key = first_key
         except DatabaseUnavailableError:
-            if (saved := saved_snapshot(path)) is None:
+            if (saved := file.load()) is None:
                 raise
             log.warning("The database is unavailable; starting from the last snapshot")
-            snapshot, first_key = saved, None
-        library = LoadedModels(settings, database)
+            snapshot, prepared.deferred_model = saved, prepared.given
+            if bundle and bundle.id not in snapshot.models:
+                snapshot.rollout.live = bundle.id
+        file.save(snapshot)
+        models = LoadedModels(settings, database)
         if bundle:
-            library.keep(bundle)
-        library.load(bundle.id if bundle else snapshot.rollout.live or "")
-    return Prepared(bundle.id if bundle else None, first_key)
+            models.keep(bundle)
+        if live := snapshot.rollout.live:
+            prepared.live = models.load(live).id
+    return prepared
+
+
+class StartWhenReachable:
+    """The service may have started while the database was away, and so be unprepared."""
+
+    def __init__(self, database: Database, models: LoadedModels, deferred: str | None) -> None:
+        self._database, self._models, self._deferred = database, models, deferred
+        self._done = False
+
+    async def finish(self) -> None:
+        if not self._done:
+            bundle = (await self._models.get(self._deferred)).bundle if self._deferred else None
+            await self._database.write(lambda connection: set_up(connection, bundle), None)
+            self._done = True

@@ -1,122 +1,127 @@
-"""One worker's parts, and the jobs that it runs in the background."""
+"""Wiring one worker's parts together, and running its background jobs."""
 
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
+from typing import Any
 
 import anyio
-from sqlalchemy import RowMapping
 
 from periscore.alerts.policy import AlertPolicy
 from periscore.cache.merging import FeatureCache
 from periscore.database.engine import Database, DatabaseUnavailableError, database_url
-from periscore.decisions import store as decisions
-from periscore.engine.engine import Pipeline
+from periscore.engine.engine import Engine
+from periscore.engine.explainer import Explainer
 from periscore.engine.follower import Follower
 from periscore.engine.recorder import Recorder
-from periscore.inference.reasons import Reason, explain
-from periscore.inference.rows import Row
-from periscore.inference.scorer import Scorer
-from periscore.monitoring import journal, retention
+from periscore.health import Health
+from periscore.monitoring import retention
+from periscore.monitoring.intake import Intake
+from periscore.monitoring.journal import Journal
 from periscore.monitoring.metrics import Counters
 from periscore.monitoring.observer import Observer
 from periscore.registry.loaded import LoadedModels
 from periscore.settings import Settings
+from periscore.startup import StartWhenReachable
+from periscore.transactions.service import open_ledger
+from periscore.webhooks.sender import Sender
 
 log = logging.getLogger(__name__)
-
+Task = Callable[[], Awaitable[None]]
 LAST_FLUSH_SECONDS = 5
 
 
-class Worker:
-    """Built inside the event loop."""
+@asynccontextmanager
+async def running(settings: Settings, deferred_model: str | None) -> AsyncIterator[dict[str, Any]]:
+    """The parts that routes ask for, by name."""
+    async with AsyncExitStack() as cleanup:
 
-    def __init__(self, settings: Settings, pinned: str | None) -> None:
-        self.settings = settings
-        self.counters = Counters()
-        self.database = Database(database_url(settings))
-        self.policy = AlertPolicy(settings)
-        self.library = LoadedModels(settings, self.database)
-        # Its own connections, so that slow pages never delay a key's revocation or a rollout.
-        self._control = Database(database_url(settings))
-        self.follower = Follower(settings, self._control, self.library, pinned)
-        self.cache = FeatureCache(settings)
-        self.observer = Observer(settings.audit_sample, self.counters)
-        self.pipeline = Pipeline(self.cache, self.observer, self.counters)
-        self.recorder = Recorder(settings, self.counters)
-        # Reasons and password hashes take one thread, however many are asked for.
-        self.heavy_work = anyio.CapacityLimiter(1)
-        self._flushing = asyncio.Lock()
+        def pool() -> Database:
+            return cleanup.enter_context(Database(database_url(settings)))
 
-    async def explain(self, scorer: Scorer, row: Row) -> list[Reason]:
-        return await anyio.to_thread.run_sync(explain, scorer, row, limiter=self.heavy_work)
+        # Separate pools, so that slow pages delay neither a flag nor a key's revocation.
+        database, control, flags = pool(), pool(), pool()
+        counters, policy = Counters(), AlertPolicy(settings)
+        models = LoadedModels(settings, control)
+        follower = Follower(settings, control, models)
+        cache = FeatureCache(settings)
+        cleanup.push_async_callback(cache.close)
+        recorder = Recorder(settings, flags, policy, counters)
+        cleanup.callback(recorder.close)
+        intake = Intake(Observer(settings.audit_sample, counters), counters)
+        journal, explainer = Journal(database, intake), Explainer(models)
+        engine = Engine(cache, recorder, intake)
+        health = Health(follower, recorder, cache, [control, database, flags])
+        start = StartWhenReachable(control, models, deferred_model)
 
-    async def reasons(self, decision: RowMapping) -> list[Reason]:
-        """A stored decision's reasons, worked out by the model that scored it when first asked."""
-        if decision["reasons"] is not None:
-            return list(decision["reasons"])
-        scorer = await self.library.get(decision["model"])
-        reasons = await self.explain(scorer, scorer.columns.bind_stored(decision["features"]))
-        keep = partial(decisions.keep_reasons, decision_id=decision["id"], reasons=reasons)
-        await self.database.write(keep)
-        return reasons
+        async def follow() -> None:
+            await start.finish()
+            await follower.refresh()
+            await health.probe()
 
-    async def flush(self) -> None:
-        async with self._flushing:
-            self.pipeline.observe()
-            await journal.flush(self.database, self.observer, self.follower.live)
+        async def flush() -> None:
+            live = follower.live
+            await journal.flush(live and live.shadow, live.shadow_fpr if live else 0.0)
 
-    async def _expire(self) -> None:
-        more = True
-        while more:
-            more = await self.database.write(partial(retention.expire, settings=self.settings), 60)
-            await asyncio.sleep(0.2)  # SQLite's other writers get a turn
-
-    async def _repeat(self, job: Callable[[], Awaitable[None]], seconds: float) -> None:
-        """Jobs that need the database rest while it is away; the follower looks out for it."""
-        while True:
-            await asyncio.sleep(1)
-            if not self.follower.database_up and job != self.follower.refresh:
-                continue
-            was_up = self.follower.database_up
-            try:
-                await job()
-            except DatabaseUnavailableError as error:
-                if was_up:
-                    cause = type(error.__cause__ or error).__name__
-                    log.warning("The database is unavailable", extra={"cause": cause})
-            except Exception:
-                log.exception("A background job failed", extra={"job": job.__qualname__})
-            await asyncio.sleep(seconds - 1)
-
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        await self.follower.start()
-        jobs: list[tuple[Callable[[], Awaitable[None]], float]] = [
-            (self.follower.refresh, 1),
-            (self.recorder.drain, 1),
-            (self.flush, 2),
-            (self._expire, 3600),
-        ]
-        if self.settings.webhook_url and self.settings.webhook_secret:
-            from periscore.webhooks.sender import Sender
-
-            secret = self.settings.webhook_secret.get_secret_value()
-            jobs.append((Sender(self.database, str(self.settings.webhook_url), secret).send_due, 1))
-        tasks = [asyncio.create_task(self._repeat(*job)) for job in jobs]
-        try:
-            yield
-        finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks)
+        async def finish() -> None:
             with anyio.move_on_after(LAST_FLUSH_SECONDS), suppress(DatabaseUnavailableError):
-                if self.follower.database_up:
-                    await self.recorder.drain()
-                    await self.flush()
-            await self.cache.close()
-            self.recorder.close()
-            self.database.engine.dispose()
-            self._control.engine.dispose()
+                if follower.database_reachable:
+                    await recorder.drain()
+                    await flush()
+
+        await follower.start()
+        cleanup.push_async_callback(finish)
+        ledger = await cleanup.enter_async_context(
+            open_ledger(settings, follower, engine, explainer, counters)
+        )
+        tasks: list[tuple[Task, float]] = [
+            (recorder.drain, 1),
+            (flush, 2),
+            (partial(retention.expire_all, database, settings), 3600),
+        ]
+        if settings.webhook_url:
+            sender = await cleanup.enter_async_context(Sender(database, settings))
+            tasks.append((sender.send_due, 1))
+        jobs = [repeat(follow, 1, follower, always=True)]
+        jobs += [repeat(task, seconds, follower) for task, seconds in tasks]
+        cleanup.push_async_callback(cancel, list(map(asyncio.create_task, jobs)))
+        yield {
+            "settings": settings,
+            "counters": counters,
+            "database": database,
+            "policy": policy,
+            "models": models,
+            "follower": follower,
+            "cache": cache,
+            "engine": engine,
+            "explainer": explainer,
+            "health": health,
+            "ledger": ledger,
+            "flush": flush,
+            "password_checks": anyio.CapacityLimiter(1),  # each takes 19 MiB
+        }
+
+
+async def repeat(task: Task, seconds: float, follower: Follower, *, always: bool = False) -> None:
+    """Tasks rest while the database is away; the follower looks out for it."""
+    while True:
+        await asyncio.sleep(1)
+        if not (was_reachable := follower.database_reachable) and not always:
+            continue
+        try:
+            await task()
+        except DatabaseUnavailableError as error:
+            if was_reachable and not follower.database_reachable:
+                cause = type(error.__cause__ or error).__name__
+                log.warning("The database is unavailable", extra={"cause": cause})
+        except Exception:
+            log.exception("A background job failed")
+        await asyncio.sleep(seconds - 1)
+
+
+async def cancel(tasks: list[asyncio.Task[None]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.wait(tasks)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 
-from periscore.decisions.decision import Record
+from periscore.decisions.record import Record
 from tests.support.service import merchant
 
 ORDINARY = {

@@ -1,4 +1,4 @@
-"""The real command line and the real service, as processes."""
+"""The command line and the service: in this process, or as `periscore serve`."""
 
 import contextlib
 import os
@@ -11,13 +11,21 @@ from pathlib import Path
 
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
+from starlette.testclient import TestClient
+from typer.testing import CliRunner
 
+from periscore.cli import app as commands
+from periscore.cli import complaint
 from periscore.database.engine import Database, database_url
 from periscore.settings import Settings
+from periscore.startup import prepare
+from periscore.web.app import create_app
 from tests.support.servers import eventually, free_port
 
 KEY = "test-admin-key-0123456789"
 PERISCORE = [sys.executable, "-m", "periscore"]
+# Deadlines are long unless a test sets them, so that a slow machine is not an outage.
+PATIENT = {"cache_timeout_seconds": 5, "database_timeout_seconds": 8}
 PASSWORD = "a long test password"
 
 
@@ -28,19 +36,23 @@ def environment(**settings):
     }
 
 
+def bearer(key):
+    return {"authorization": f"Bearer {key}"} if key else {}
+
+
 def cli(*arguments, ok=True, stdin="", **settings):
-    """What a command printed: its output if it should work, and its one message if it should not."""
-    done = subprocess.run(
-        [*PERISCORE, *map(str, arguments)],
-        input=stdin,
-        capture_output=True,
-        text=True,
-        env=environment(**settings),
-        timeout=300,
-        check=False,
-    )
-    assert "Traceback" not in done.stderr, done.stderr
-    assert (done.returncode == 0) == ok, done.stdout + done.stderr
+    """What a command printed: its output if it should work, and its one message if it should not.
+
+    It runs in this process.
+    """
+    own = {k: v for k, v in environment(**settings).items() if k.startswith("PERISCORE_")}
+    done = CliRunner().invoke(commands, list(map(str, arguments)), input=stdin, env=own)
+    if done.exception and not isinstance(done.exception, SystemExit):
+        if (message := complaint(done.exception)) is None:
+            raise done.exception
+        assert not ok, message
+        return done.stderr + message + "\n"
+    assert (done.exit_code == 0) == ok, done.output
     return done.stdout if ok else done.stderr
 
 
@@ -48,8 +60,82 @@ def merchant():
     return f"m-{uuid.uuid4().hex[:12]}"
 
 
-class Service:
-    """Deadlines are long unless a test sets them, so that a slow machine is not an outage."""
+class Running:
+    """What tests ask of a service, wherever it runs."""
+
+    def cli(self, *arguments, **options):
+        return cli(*arguments, **options, **self.settings).strip()
+
+    @contextlib.contextmanager
+    def database(self):
+        settings = Settings(
+            data_dir=self.settings["data_dir"], database_url=self.settings.get("database_url")
+        )
+        with Database(database_url(settings)) as database, database.transaction() as connection:
+            yield connection
+
+    def score(self, features, merchant_id=None, **fields):
+        body = {"merchant_id": merchant_id or merchant(), "features": features, **fields}
+        response = self.http.post("/score", json=body)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def alerts(self, merchant_id, **filters):
+        return self.http.get("/alerts", params={"merchant_id": merchant_id, **filters}).json()[
+            "items"
+        ]
+
+    def metric(self, name, **labels):
+        for family in text_string_to_metric_families(self.http.get("/metrics").text):
+            for sample in family.samples:
+                if sample.name == f"periscore_{name}" and sample.labels == labels:
+                    return sample.value
+        return None
+
+    def add_user(self, name, role="analyst"):
+        self.cli("users", "add", name, "--role", role, "--password-stdin", stdin=PASSWORD)
+
+
+class App(Running):
+    """The ASGI app in this process. `parts` has what `periscore.worker` made."""
+
+    url = "http://testserver"
+
+    def __init__(self, folder, model=None, **settings):
+        self.folder, self.model = Path(folder), model
+        self.settings = {"api_key": KEY, "data_dir": self.folder / "data", **PATIENT, **settings}
+
+    def __enter__(self):
+        settings = Settings(**self.settings)
+        self.prepared = prepare(settings, self.model)
+        self.app = create_app(settings, self.prepared.deferred_model)
+        self.http = TestClient(self.app, headers=bearer(KEY), follow_redirects=False).__enter__()
+        self.parts = self.http.app_state
+        return self
+
+    def __exit__(self, *error):
+        self.http.__exit__(*error)
+
+    @contextlib.contextmanager
+    def client(self, key=None):
+        """Another caller, with cookies of its own, on the same running app."""
+        other = TestClient(self.app, headers=bearer(key), follow_redirects=False)
+        other.portal = self.http.portal
+        other.app_state.update(self.parts)
+        yield other
+
+    def call(self, function, *arguments):
+        """Run an async function on the app's event loop."""
+        return self.http.portal.call(function, *arguments)
+
+    def settle(self):
+        """Do now what the background jobs would: follow the database, and write the figures."""
+        self.call(self.parts["follower"].refresh)
+        self.call(self.parts["flush"])
+
+
+class Service(Running):
+    """`periscore serve` as a process, for slow tests."""
 
     def __init__(self, folder, model=None, workers=1, launcher=(), **settings):
         self.folder, self.port, self.launcher = Path(folder), free_port(), launcher
@@ -62,14 +148,12 @@ class Service:
             "--workers",
             workers,
         ]
-        patient = {"cache_timeout_seconds": 5, "database_timeout_seconds": 8}
-        self.settings = {"api_key": KEY, "data_dir": self.folder / "data", **patient, **settings}
+        self.settings = {"api_key": KEY, "data_dir": self.folder / "data", **PATIENT, **settings}
         self.url = f"http://127.0.0.1:{self.port}"
         self.http = self.client(KEY)
 
     def client(self, key=None):
-        headers = {"authorization": f"Bearer {key}"} if key else {}
-        return httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False)
+        return httpx.Client(base_url=self.url, headers=bearer(key), timeout=60, trust_env=False)
 
     def __enter__(self):
         self.start()
@@ -111,38 +195,6 @@ class Service:
     @property
     def log(self):
         return (self.folder / "log").read_text()
-
-    def cli(self, *arguments, **options):
-        return cli(*arguments, **options, **self.settings).strip()
-
-    @contextlib.contextmanager
-    def database(self):
-        settings = Settings(
-            data_dir=self.settings["data_dir"], database_url=self.settings.get("database_url")
-        )
-        with Database(database_url(settings)) as database, database.transaction() as connection:
-            yield connection
-
-    def score(self, features, merchant_id=None, **fields):
-        body = {"merchant_id": merchant_id or merchant(), "features": features, **fields}
-        response = self.http.post("/score", json=body)
-        assert response.status_code == 200, response.text
-        return response.json()
-
-    def alerts(self, merchant_id, **filters):
-        return self.http.get("/alerts", params={"merchant_id": merchant_id, **filters}).json()[
-            "items"
-        ]
-
-    def metric(self, name, **labels):
-        for family in text_string_to_metric_families(self.http.get("/metrics").text):
-            for sample in family.samples:
-                if sample.name == f"periscore_{name}" and sample.labels == labels:
-                    return sample.value
-        return None
-
-    def add_user(self, name, role="analyst"):
-        self.cli("users", "add", name, "--role", role, "--password-stdin", stdin=PASSWORD)
 
 
 def csrf_of(page):

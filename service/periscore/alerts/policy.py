@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from periscore.alerts import store
 from periscore.alerts.alert import Alert, Event, Verdict
 from periscore.decisions import store as decisions
-from periscore.decisions.decision import Record
+from periscore.decisions.record import Record
 from periscore.errors import ConflictError
 from periscore.labels import store as labels
 from periscore.labels.store import Label
@@ -31,6 +31,7 @@ class AlertPolicy:
 
     def receive(self, connection: Connection, flagged: Sequence[Record]) -> None:
         """Store flagged decisions, each with its alert. Repeating it changes nothing."""
+        flagged = [record for record in flagged if record.flagged]
         merchants = {record.merchant_id for record in flagged}
         store.lock_merchants(connection, merchants)
         records = sorted(decisions.unstored(connection, flagged), key=lambda r: r.received_at)

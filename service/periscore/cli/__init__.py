@@ -1,20 +1,34 @@
 """The command line. Heavy imports happen inside the commands that need them."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from periscore import __version__
-from periscore.cli import access, export, features, models, push, score, service, simulate, training
+from periscore.cli import (
+    access,
+    export,
+    features,
+    ingest,
+    labels,
+    models,
+    push,
+    score,
+    service,
+    simulate,
+    training,
+)
 from periscore.errors import PeriscoreError
 
 TRAINING_PACKAGES = {"torch", "lightgbm", "onnx", "onnxscript", "sklearn", "scipy"}
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for module in (service, simulate, features, training, score, push, export):
+for module in (service, simulate, features, training, score, ingest, push, export):
     app.add_typer(module.app)
 app.add_typer(models.app, name="models")
+app.add_typer(labels.app, name="labels")
 app.add_typer(access.keys_app, name="keys")
 app.add_typer(access.users_app, name="users")
 app.add_typer(service.spool_app, name="spool")
@@ -35,19 +49,25 @@ def periscore(
     """Merchant-fraud scoring from few labels and gappy features."""
 
 
+def complaint(error: BaseException) -> str | None:
+    """The message for an error that the user can put right."""
+    match error:
+        case OSError(filename=str() | Path()):
+            return f"Error: {error.filename}: {error.strerror}"
+        case PeriscoreError() | OSError():
+            return f"Error: {error}"
+        case ModuleNotFoundError() if error.name in TRAINING_PACKAGES:
+            return (
+                f"Error: this command needs {error.name}, which comes with the `train` extra. "
+                'In Periscore\'s folder, run: pip install ".[train]"'
+            )
+    return None
+
+
 def main() -> None:
     try:
         app(prog_name="periscore")
-    except PeriscoreError as error:
-        sys.exit(f"Error: {error}")
-    except OSError as error:
-        sys.exit(
-            f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}"
-        )
-    except ModuleNotFoundError as error:
-        if error.name not in TRAINING_PACKAGES:
+    except Exception as error:
+        if (message := complaint(error)) is None:
             raise
-        sys.exit(
-            f"Error: this command needs {error.name}, which comes with the `train` extra. "
-            'In Periscore\'s folder, run: pip install ".[train]"'
-        )
+        sys.exit(message)

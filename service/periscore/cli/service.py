@@ -51,7 +51,7 @@ def serve(
     prepared = prepare(settings, model)
     if prepared.first_key:
         typer.echo(f"Admin API key, shown only this once: {prepared.first_key}")
-    run(settings, prepared.pinned, host, port, workers)
+    run(settings, prepared.deferred_model, host, port, workers)
 
 
 @app.command()

@@ -37,3 +37,8 @@ def open_database(settings: Settings) -> Iterator[Database]:
         with database.transaction() as connection:
             migrate(connection)
         yield database
+
+
+def write_nothing(connection: Connection) -> None:
+    """Fails where a write would be refused."""
+    connection.exec_driver_sql("UPDATE periscore_version SET version_num = version_num WHERE 1 = 0")

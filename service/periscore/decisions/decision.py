@@ -1,39 +1,24 @@
-"""A decision as a worker holds it, and as it is stored."""
+"""A decision as a worker holds it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
-from pydantic import AwareDatetime, BaseModel
-
 from periscore.clock import from_seconds
+from periscore.decisions.record import Record
+from periscore.inference.reasons import Reason
 from periscore.inference.rows import Row
 from periscore.inference.scorer import Scorer
 
 
-class Record(BaseModel):
-    """A row of `decisions`, and an entry of the spool.
-
-    `features` has the known values before imputation, and `cached` names those from the cache.
-    `chance` is the probability that a decision like this one is stored.
-    """
-
-    id: str
-    merchant_id: str
-    received_at: AwareDatetime
-    as_of: AwareDatetime
-    model: str
-    score: float
-    p_value: float
-    flagged: bool
-    chance: float
-    degraded: list[str]
-    cached: list[str]
-    features: dict[str, float | str]
-
-
 @dataclass(slots=True)
 class Decision:
-    """`score` and `p_value` are NaN when no feature is known."""
+    """`score` and `p_value` are NaN when no feature is known.
+
+    `known` counts the known features, and `cached` those of them that came from the cache.
+    `ignored` has the values that only the shadow model reads. `Record` describes the rest.
+    """
 
     id: str
     merchant_id: str
@@ -48,6 +33,16 @@ class Decision:
     known: int
     cached: int
     degraded: list[str]
+    fpr: float
+    day: date | None = None
+    money_at_risk: float | None = None
+    rules: Sequence[int] = ()
+    reasons: list[Reason] | None = None
+
+    @property
+    def alerting(self) -> bool:
+        """Whether the model or a rule asks for an analyst."""
+        return self.flagged or bool(self.rules)
 
     def record(self, chance: float = 1.0) -> Record:
         columns, named = self.scorer.columns, self.row.named
@@ -65,4 +60,9 @@ class Decision:
             degraded=list(self.degraded),
             cached=[] if named is None else [n for n in features if not named[columns.index[n]]],
             features=features,
+            fpr=self.fpr,
+            day=self.day,
+            money_at_risk=self.money_at_risk,
+            rules=list(self.rules),
+            reasons=self.reasons,
         )

@@ -23,7 +23,7 @@ from sqlalchemy import (
 )
 
 from periscore.database.engine import Database, DatabaseUnavailableError, sqlite_url
-from periscore.decisions.decision import Record
+from periscore.decisions.record import Record
 
 log = logging.getLogger(__name__)
 

@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, RowMapping, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, RowMapping, bindparam, delete, insert, select
 
 from periscore.database.engine import upsert
 from periscore.database.tables.alerts import alerts
 from periscore.database.tables.decisions import decisions
-from periscore.decisions.decision import Record
+from periscore.decisions.record import Record
 from periscore.errors import NotFoundError
-from periscore.inference.reasons import Reason
 
 STORED = select(decisions.c.id, decisions.c.flagged).where(
     decisions.c.id.in_(bindparam("ids", expanding=True))
@@ -28,13 +27,22 @@ def unstored(connection: Connection, flagged: Sequence[Record]) -> list[Record]:
     return [record for record in reversed(first.values()) if not stored.get(record.id)]
 
 
+def values(record: Record) -> dict[str, Any]:
+    return {name: value for name, value in vars(record).items() if name in decisions.c}
+
+
+def flagged_among(connection: Connection, ids: Sequence[str]) -> set[str]:
+    """The ids that a corrected row has to replace."""
+    return {id_ for id_, flagged in connection.execute(STORED, {"ids": ids}) if flagged}
+
+
 def add_flagged(connection: Connection, records: Sequence[tuple[Record, int]]) -> None:
-    connection.execute(INSERT, [{**vars(record), "alert_id": id_} for record, id_ in records])
+    connection.execute(INSERT, [{**values(record), "alert_id": id_} for record, id_ in records])
 
 
 def add_sampled(connection: Connection, records: Sequence[Record]) -> None:
     if records:
-        rows = [vars(record) for record in sorted(records, key=lambda record: record.id)]
+        rows = [values(record) for record in sorted(records, key=lambda record: record.id)]
         connection.execute(upsert(connection, decisions).on_conflict_do_nothing(), rows)
 
 
@@ -49,10 +57,6 @@ def of_alert(connection: Connection, alert_id: int, limit: int) -> Sequence[RowM
     query = select(decisions).where(decisions.c.alert_id == alert_id)
     latest = query.order_by(decisions.c.received_at.desc(), decisions.c.id).limit(limit)
     return connection.execute(latest).mappings().all()
-
-
-def keep_reasons(connection: Connection, decision_id: str, reasons: list[Reason]) -> None:
-    connection.execute(update(decisions).where(decisions.c.id == decision_id), {"reasons": reasons})
 
 
 def with_verdicts(connection: Connection, since: datetime | None) -> Iterator[Sequence[Any]]:

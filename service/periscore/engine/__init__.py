@@ -1,1 +1,1 @@
-"""A worker process: its parts, its scoring pipeline and its background jobs."""
+"""The decision engine: bind, cache, score, record. It knows no transport."""

@@ -1,88 +1,60 @@
-"""From bound requests to decisions: one cache call and one graph call for each batch."""
+"""The one way from a merchant's features to a decision that is safe to act on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
 
-import numpy as np
-
-from periscore.cache.merging import FeatureCache, SentFeatures
+from periscore.cache.merging import FeatureCache
 from periscore.decisions.decision import Decision
 from periscore.engine.batching import Batcher
-from periscore.engine.follower import Live
-from periscore.inference.rows import Row
-from periscore.monitoring.metrics import Counters
-from periscore.monitoring.observer import Observer
+from periscore.engine.deciding import decide
+from periscore.engine.job import Job
+from periscore.engine.live import Live
+from periscore.engine.recorder import Recorder
+from periscore.errors import UnavailableError
+from periscore.monitoring.intake import Intake
 
 MAX_BATCH, WORTHWHILE_BATCH = 256, 64
-# Counting is cheapest in bulk, but holds the event loop: this many values at a time.
-OBSERVE_VALUES = 100_000
+Request = tuple[Live, Sequence[Job]]
 
 
-@dataclass(slots=True)
-class Job(SentFeatures):
-    """A request that is ready. One without a `decision_id` only fills the cache."""
+class Engine:
+    """Callers that come together share one call of the cache and one of the graph."""
 
-    live: Live
-    received: float
-    ignored: dict[str, Any]
-    decision_id: str | None
+    def __init__(self, cache: FeatureCache, recorder: Recorder, monitoring: Intake) -> None:
+        self._cache, self._recorder, self._monitoring = cache, recorder, monitoring
+        self._batcher = Batcher(self._merge_and_decide, MAX_BATCH, WORTHWHILE_BATCH)
 
+    async def score(self, live: Live, jobs: Sequence[Job]) -> list[Decision]:
+        """Complete the rows from the cache, decide, and store what must be, before answering."""
+        decisions = await self._batcher.submit((live, jobs))
+        await self.record(decisions)
+        return decisions
 
-def decide(live: Live, jobs: Sequence[Job], rows: Sequence[Row]) -> list[Decision]:
-    scorer, columns = live.scorer, live.scorer.columns
-    scores = scorer.scores(columns.stack(rows))
-    known = scores.known.tolist()
-    sent = known
-    if any(job.sent is not row for job, row in zip(jobs, rows, strict=True)):
-        sent = np.isfinite(columns.stack([job.sent for job in jobs])).sum(axis=1).tolist()
-    enough = max(len(columns.names) * (1 - scorer.manifest.max_missing_share) - 1e-9, 1)
-    return [
-        Decision(
-            job.decision_id or "",
-            job.merchant_id,
-            job.received,
-            job.as_of,
-            scorer,
-            row,
-            job.ignored if live.shadow else {},
-            score,
-            p_value,
-            flagged,
-            count,
-            count - own,
-            [] if count >= enough else ["features"],
-        )
-        for job, row, score, p_value, flagged, count, own in zip(
-            jobs,
-            rows,
-            scores.score.tolist(),
-            scores.p_value.tolist(),
-            scores.flagged(live.fpr).tolist(),
-            known,
-            sent,
-            strict=True,
-        )
-    ]
+    def decide(self, live: Live, jobs: Sequence[Job]) -> list[Decision]:
+        """For rows that need no cache. The caller passes the decisions on to `record`."""
+        decisions = decide(live, jobs, [job.sent for job in jobs])
+        self._monitoring.add(decisions, shadowing=live.shadow is not None)
+        return decisions
 
+    async def record(self, decisions: Sequence[Decision]) -> None:
+        """On return, each flag and each correction is in the database, or else in the spool."""
+        if kept := [d for d in decisions if d.flagged or d.rules or (d.day and d.known)]:
+            await self._recorder.save(kept)
 
-class Pipeline:
-    def __init__(self, cache: FeatureCache, observer: Observer, counters: Counters) -> None:
-        self._cache, self._observer, self._counters = cache, observer, counters
-        self._unobserved: list[Decision] = []
-        self._observed_with: Live | None = None
-        # A job's result is its decision or, if it only fills the cache, whether that worked.
-        self.submit = Batcher(self._run, MAX_BATCH, WORTHWHILE_BATCH).submit
+    async def cache(self, live: Live, jobs: Sequence[Job]) -> None:
+        """Keep the values without scoring them."""
+        if await self._cache.merge(live.layout, jobs) is None:
+            raise UnavailableError("The feature cache is unavailable. Send the request again.")
 
-    async def _run(self, jobs: list[Job]) -> list[Decision | bool]:
-        results: list[Decision | bool] = []
-        for _, run in groupby(jobs, lambda job: (id(job.live), job.decision_id is None)):
+    async def _merge_and_decide(self, requests: list[Request]) -> list[list[Decision]]:
+        results = []
+        for _, run in groupby(requests, lambda request: id(request[0])):
             group = list(run)
-            if group[0].decision_id is None:
-                results += [bool(await self._cache.merge(group[0].live.layout, group))] * len(group)
-            else:
-                results += await self._score(group[0].live, group)
+            decisions = await self._score(group[0][0], [job for _, jobs in group for job in jobs])
+            start = 0
+            for _, jobs in group:
+                results.append(decisions[start : start + len(jobs)])
+                start += len(jobs)
         return results
 
     async def _score(self, live: Live, jobs: list[Job]) -> list[Decision]:
@@ -95,42 +67,5 @@ class Pipeline:
         if rows is None:
             for decision in decisions:
                 decision.degraded.insert(0, "cache")
-        self._note(live, decisions)
+        self._monitoring.add(decisions, shadowing=live.shadow is not None)
         return decisions
-
-    def _note(self, live: Live, decisions: list[Decision]) -> None:
-        width = len(live.scorer.columns.names) + 100
-        if live is not self._observed_with or len(self._unobserved) * width > OBSERVE_VALUES:
-            self.observe()
-            self._observed_with = live
-        self._unobserved += decisions
-        self._count(live, decisions)
-
-    def observe(self) -> None:
-        """Hand the latest decisions to the observer."""
-        if self._unobserved and (live := self._observed_with):
-            decisions, self._unobserved = self._unobserved, []
-            self._observer.observe(decisions, live.fpr, shadowing=live.shadow is not None)
-
-    def _count(self, live: Live, decisions: list[Decision]) -> None:
-        counters = self._counters
-        flagged = unassessed = known = cached = 0
-        for decision in decisions:
-            flagged += decision.flagged
-            unassessed += not decision.known
-            known += decision.known
-            cached += decision.cached
-            if decision.row.named is not None:
-                counters.lookups["hit" if decision.cached else "miss"].inc()
-            for cause in decision.degraded:
-                counters.degraded[cause].inc()
-        for counter, amount in (
-            (counters.scores["flagged"], flagged),
-            (counters.scores["unassessed"], unassessed),
-            (counters.scores["clear"], len(decisions) - flagged - unassessed),
-            (counters.values["sent"], known - cached),
-            (counters.values["cached"], cached),
-            (counters.values["imputed"], len(decisions) * len(live.scorer.columns.names) - known),
-        ):
-            if amount:
-                counter.inc(amount)

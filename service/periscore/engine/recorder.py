@@ -8,10 +8,13 @@ from functools import partial
 import anyio
 
 from periscore.alerts.policy import AlertPolicy
-from periscore.database.engine import Database, DatabaseUnavailableError, database_url
+from periscore.database.engine import Database, DatabaseUnavailableError
 from periscore.decisions import spool
-from periscore.decisions.decision import Decision, Record
+from periscore.decisions.decision import Decision
+from periscore.decisions.record import Record
 from periscore.engine.batching import Batcher
+from periscore.errors import PeriscoreError
+from periscore.inference.reasons import explain
 from periscore.monitoring.metrics import Counters
 from periscore.settings import Settings
 
@@ -21,7 +24,7 @@ log = logging.getLogger(__name__)
 MAX_GROUP = 250
 
 
-class NotStoredError(Exception):
+class NotStoredError(PeriscoreError):
     """Neither the database nor the spool took a flagged decision."""
 
 
@@ -31,10 +34,12 @@ class Recorder:
     It has its own connections, so that slow pages never hold up scoring.
     """
 
-    def __init__(self, settings: Settings, counters: Counters) -> None:
-        self._database = Database(database_url(settings))
+    def __init__(
+        self, settings: Settings, database: Database, policy: AlertPolicy, counters: Counters
+    ) -> None:
+        self._database = database
         self.spool = spool.Spool(settings.data_path(spool.FILE))
-        self._policy, self._counters = AlertPolicy(settings), counters
+        self._policy, self._counters = policy, counters
         self._deadline = settings.database_timeout_seconds
         self._batcher = Batcher(self._store, MAX_GROUP)
         # Set from a failed write until the spool is empty again, so that only one group waits.
@@ -46,6 +51,9 @@ class Recorder:
         await (stored[0] if len(stored) == 1 else asyncio.gather(*stored))
 
     async def _store(self, decisions: list[Decision]) -> list[None]:
+        for decision in decisions:
+            if decision.alerting:
+                decision.reasons = explain(decision.scorer, decision.row)
         records = [decision.record() for decision in decisions]
         if self.spooling or not await self._to_database(records):
             try:
@@ -61,9 +69,7 @@ class Recorder:
 
     async def _to_database(self, records: list[Record]) -> bool:
         try:
-            await self._database.write(
-                partial(self._policy.receive, flagged=records), self._deadline
-            )
+            await self._database.write(lambda c: self._policy.receive(c, records), self._deadline)
         except Exception as error:
             log.warning("Flagged decisions are going to the spool", exc_info=error)
             self.spooling = True
@@ -76,6 +82,8 @@ class Recorder:
             self.spooling = False
         self.spooling = False
 
+    async def spool_sizes(self) -> dict[str, int]:
+        return await self.spool.read(spool.sizes, 3)
+
     def close(self) -> None:
-        self._database.engine.dispose()
         self.spool.engine.dispose()

@@ -1,13 +1,15 @@
 """Writing what the observer has gathered."""
 
+import asyncio
 from functools import partial
 
 from sqlalchemy import Connection
 
 from periscore.database.engine import Database
 from periscore.decisions import store as decisions
-from periscore.engine.follower import Live
+from periscore.inference.scorer import Scorer
 from periscore.monitoring import store
+from periscore.monitoring.intake import Intake
 from periscore.monitoring.observer import Gathered, Observer
 from periscore.registry import shadow
 
@@ -20,7 +22,19 @@ def write_counts(connection: Connection, gathered: Gathered) -> None:
     decisions.add_sampled(connection, [d.record(chance) for d, chance in gathered.samples])
 
 
-async def flush(database: Database, observer: Observer, live: Live) -> None:
+class Journal:
+    def __init__(self, database: Database, intake: Intake) -> None:
+        self._database, self._intake, self._turn = database, intake, asyncio.Lock()
+
+    async def flush(self, candidate: Scorer | None, shadow_fpr: float) -> None:
+        async with self._turn:
+            self._intake.hand_over()
+            await write(self._database, self._intake.observer, candidate, shadow_fpr)
+
+
+async def write(
+    database: Database, observer: Observer, candidate: Scorer | None, shadow_fpr: float
+) -> None:
     gathered = observer.take()
     highs = list(gathered.highs.items())
     try:
@@ -33,12 +47,12 @@ async def flush(database: Database, observer: Observer, live: Live) -> None:
     except BaseException:
         observer.put_back(gathered)
         raise
-    if gathered.shadowed and (candidate := live.shadow):
+    if gathered.shadowed and candidate:
         await database.write(
             partial(
                 shadow.score_and_store,
                 shadow=candidate,
-                fpr=live.shadow_fpr,
+                fpr=shadow_fpr,
                 weighted=gathered.shadowed,
             )
         )

@@ -1,10 +1,13 @@
 """Dropping what is past its time, a little at once so that no lock is held for long."""
 
+import asyncio
 from datetime import timedelta
+from functools import partial
 
 from sqlalchemy import ColumnElement, Connection, Table, delete, exists, select, tuple_
 
 from periscore.clock import now
+from periscore.database.engine import Database
 from periscore.database.tables.alerts import alerts
 from periscore.database.tables.decisions import decisions
 from periscore.database.tables.labels import labels
@@ -13,6 +16,11 @@ from periscore.database.tables.registry import shadow_scores
 from periscore.settings import Settings
 
 BATCH = 5000
+
+
+async def expire_all(database: Database, settings: Settings) -> None:
+    while await database.write(partial(expire, settings=settings), 60):  # noqa: ASYNC110
+        await asyncio.sleep(0.2)  # SQLite's other writers get a turn
 
 
 def expire(connection: Connection, settings: Settings) -> bool:

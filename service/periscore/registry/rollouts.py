@@ -3,6 +3,7 @@
 from sqlalchemy import Connection
 
 from periscore.errors import PeriscoreError
+from periscore.inference.bundle import Bundle
 from periscore.inference.manifest import MAX_FPR
 from periscore.inference.scorer import Scorer
 from periscore.registry import store
@@ -20,6 +21,12 @@ def promote(connection: Connection, model_id: str, actor: str) -> None:
         rollout.live = model_id
         rollout.shadow = None if rollout.shadow == model_id else rollout.shadow
         store.record(connection, rollout, "promote", actor)
+
+
+def serve(connection: Connection, bundle: Bundle) -> None:
+    """What `periscore serve MODEL` does."""
+    store.add(connection, bundle)
+    promote(connection, bundle.id, "serve")
 
 
 def roll_back(connection: Connection, actor: str) -> str:

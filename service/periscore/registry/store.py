@@ -23,6 +23,10 @@ class Rollout(BaseModel):
     fpr: float | None = None
     earlier: list[str] = []
 
+    def fpr_of(self, manifest: Manifest) -> float:
+        """The false-positive rate at which this model scores."""
+        return self.fpr or manifest.fpr
+
 
 class Registered(BaseModel):
     id: str

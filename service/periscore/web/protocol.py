@@ -1,14 +1,11 @@
 """uvicorn's HTTP protocol, with the limits on slow and endless requests that it lacks."""
 
 import asyncio
-import weakref
-from functools import partial
 
 import orjson
 from uvicorn.protocols.http.httptools_impl import (
     STATUS_LINE,
     HttpToolsProtocol,
-    RequestResponseCycle,
 )
 
 from periscore.web.api.problems import MEDIA_TYPE, Problem
@@ -18,17 +15,6 @@ MAX_HEADER_BYTES = 64 * 1024
 BYTES_A_SECOND = 256 * 1024
 MAX_EARNED_SECONDS = 64
 TICK_SECONDS = 1
-ANSWER = b"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: %d\r\n\r\n%b"
-
-
-def reply(cycle: RequestResponseCycle, body: bytes) -> bool:
-    """Send a JSON answer in one write, where ASGI takes two. False if it must go the usual way."""
-    if not cycle.keep_alive or cycle.disconnected or cycle.flow.write_paused:
-        return False
-    cycle.transport.write(ANSWER % (len(body), body))
-    cycle.response_started = cycle.response_complete = True
-    cycle.on_response()
-    return True
 
 
 class GuardedProtocol(HttpToolsProtocol):
@@ -40,8 +26,7 @@ class GuardedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self.app_state["server"] = self.server_state  # tells `/readyz` of a drain
-        self._patience = self.app_state["worker"].settings.read_timeout_seconds
+        self._patience = self.app_state["settings"].read_timeout_seconds
         self._timer = self.loop.call_later(TICK_SECONDS, self._tick)
         # uvicorn starts this only after a first response.
         self.timeout_keep_alive_task = self.loop.call_later(
@@ -62,8 +47,6 @@ class GuardedProtocol(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._in_headers = False
         super().on_headers_complete()
-        # A weak reference, so that a finished request is freed without the garbage collector.
-        self.scope["state"]["reply"] = partial(reply, weakref.proxy(self.cycle))
 
     def on_message_complete(self) -> None:
         self._reading, self._in_headers, self._ticks, self._bytes = False, True, 0, 0

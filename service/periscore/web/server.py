@@ -7,9 +7,11 @@ import socket
 import sys
 from contextlib import ExitStack
 from tempfile import TemporaryDirectory
+from types import FrameType
 from typing import Any
 
 import uvicorn
+from fastapi import FastAPI
 
 from periscore.errors import PeriscoreError
 from periscore.logs import configure_logs
@@ -21,17 +23,30 @@ from periscore.web.protocol import GuardedProtocol
 KEEP_ALIVE_SECONDS = 75
 GRACE_SECONDS = 20
 # Workers are new processes, which learn everything from the environment.
-PINNED = "_PERISCORE_PINNED_MODEL"
+DEFERRED_MODEL = "_PERISCORE_DEFERRED_MODEL_MODEL"
 # A database thread takes the interpreter lock after every round trip. At the default of 5 ms
 # a busy event loop would make one commit last a tenth of a second.
 SWITCH_SECONDS = 0.0005
+
+
+def announce_draining(app: FastAPI) -> None:
+    """Tell `/readyz` of a signal to stop, before the handler that uvicorn has set takes it."""
+
+    def announce(number: int, frame: FrameType | None) -> None:
+        app.state.draining = True
+        if callable(handler := handlers[number]):
+            handler(number, frame)
+
+    numbers = (signal.SIGTERM, signal.SIGINT)
+    handlers = {number.value: signal.signal(number, announce) for number in numbers}
 
 
 def start_worker() -> Any:
     settings = read_settings()
     configure_logs(settings.log_level)
     sys.setswitchinterval(SWITCH_SECONDS)
-    app = create_app(settings, os.environ[PINNED] or None)
+    app = create_app(settings, os.environ[DEFERRED_MODEL] or None)
+    announce_draining(app)
     gc.freeze()  # a full collection would otherwise pause to walk every imported module
     gc.set_threshold(20_000)  # requests in flight are freed by reference counts
     return app
@@ -45,8 +60,8 @@ def check_address(host: str, port: int) -> None:
         raise PeriscoreError(f"Cannot listen on {host}:{port}: {error.strerror}") from None
 
 
-def run(settings: Settings, pinned: str | None, host: str, port: int, workers: int) -> None:
-    os.environ[PINNED] = pinned or ""
+def run(settings: Settings, deferred_model: str | None, host: str, port: int, workers: int) -> None:
+    os.environ[DEFERRED_MODEL] = deferred_model or ""
     # uvicorn raises the signal again once it has drained. Exiting by exception lets callers tidy up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with ExitStack() as cleanup:
@@ -64,7 +79,6 @@ def run(settings: Settings, pinned: str | None, host: str, port: int, workers: i
             lifespan="on",
             log_config=None,
             access_log=False,
-            proxy_headers=False,
             server_header=False,
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_lame_duck=settings.drain_seconds,

@@ -11,6 +11,7 @@ from standardwebhooks import Webhook
 from periscore.clock import now
 from periscore.database.engine import Database
 from periscore.errors import PeriscoreError
+from periscore.settings import Settings
 from periscore.webhooks import store
 
 log = logging.getLogger(__name__)
@@ -36,9 +37,20 @@ def next_try(attempts: int) -> datetime | None:
 
 
 class Sender:
-    def __init__(self, database: Database, url: str, secret: str) -> None:
-        self._database, self._url, self._signer = database, url, signer(secret)
+    def __init__(self, database: Database, settings: Settings) -> None:
+        secret = settings.webhook_secret.get_secret_value() if settings.webhook_secret else ""
+        self._database, self._url, self._signer = (
+            database,
+            str(settings.webhook_url),
+            signer(secret),
+        )
         self.client = httpx.AsyncClient(timeout=TIMEOUT_SECONDS)
+
+    async def __aenter__(self) -> "Sender":
+        return self
+
+    async def __aexit__(self, *_error: object) -> None:
+        await self.client.aclose()
 
     async def send_due(self) -> None:
         while await self._send_batch() == BATCH:

@@ -13,66 +13,66 @@ def hours_ago(hours):
     return (datetime.now(UTC) - timedelta(hours=hours)).isoformat()
 
 
-def test_the_answer_has_the_documented_shape(service, model):
-    answer = service.score({"txn_count": 412, "refund_rate": None, "mcc": 5812}, 1717, explain=True)
-    documented = service.http.get("/openapi.json").json()["components"]["schemas"]["ScoreResponse"]
+def test_the_answer_has_the_documented_shape(app, model):
+    answer = app.score({"txn_count": 412, "refund_rate": None, "mcc": 5812}, 1717, explain=True)
+    documented = app.http.get("/openapi.json").json()["components"]["schemas"]["ScoreResponse"]
     assert list(answer) == list(documented["properties"])
     assert (answer["merchant_id"], answer["model"], answer["assessed"]) == ("1717", model.id, True)
     assert answer["features"] == {"sent": 2, "cached": 0, "imputed": 7}
     assert answer["degraded"] == ["features"]
 
 
-def test_single_batch_and_file_scores_agree(service, bundle, tmp_path):
+def test_single_batch_and_file_scores_agree(app, bundle, tmp_path):
     rows = merchants(60, 12, seed=3)
     rows.write_csv(tmp_path / "in.csv")
     cli("score", bundle, tmp_path / "in.csv", "--out", tmp_path / "out.parquet")
     expected = pl.read_parquet(tmp_path / "out.parquet")
     items = [{"merchant_id": merchant(), "features": row} for row in rows.iter_rows(named=True)]
-    batched = service.http.post("/score/batch", json={"items": items}).json()["items"]
+    batched = app.http.post("/score/batch", json={"items": items}).json()["items"]
     with ThreadPoolExecutor(8) as pool:
-        singles = list(pool.map(service.score, rows.iter_rows(named=True)))
+        singles = list(pool.map(app.score, rows.iter_rows(named=True)))
     for answers in (batched, singles):
         assert [a["score"] for a in answers] == pytest.approx(expected["score"].to_list(), abs=1e-5)
         assert [a["flagged"] for a in answers] == expected["flagged"].to_list()
 
 
-def test_absent_comes_from_the_cache_and_null_clears_it(service):
+def test_absent_comes_from_the_cache_and_null_clears_it(app):
     who = merchant()
-    whole = service.score(ORDINARY, who)
-    again = service.score({"volume": "1400.0"}, who)
+    whole = app.score(ORDINARY, who)
+    again = app.score({"volume": "1400.0"}, who)
     assert (again["score"], again["features"]) == (
         whole["score"],
         {"sent": 1, "cached": 8, "imputed": 0},
     )
-    assert service.score({"mcc": None}, who)["features"] == {"sent": 0, "cached": 8, "imputed": 1}
-    assert service.score({}, who)["features"] == {"sent": 0, "cached": 8, "imputed": 1}
+    assert app.score({"mcc": None}, who)["features"] == {"sent": 0, "cached": 8, "imputed": 1}
+    assert app.score({}, who)["features"] == {"sent": 0, "cached": 8, "imputed": 1}
 
 
-def test_an_older_value_never_wins_and_an_expired_one_is_not_read(service):
+def test_an_older_value_never_wins_and_an_expired_one_is_not_read(app):
     who = "a/b " + merchant()
     for features, hours in ((ORDINARY, 1), (FRAUD, 2)):
-        put = service.http.put(
+        put = app.http.put(
             f"/merchants/{who}/features", json={"features": features, "as_of": hours_ago(hours)}
         )
         assert put.status_code == 200
-    assert service.score({}, who)["score"] == service.score(ORDINARY)["score"]
-    assert not service.score({}, who, as_of=hours_ago(1.5))["assessed"]
-    service.score(ORDINARY, stale := merchant(), as_of=hours_ago(49))
-    assert not service.score({}, stale)["assessed"]
+    assert app.score({}, who)["score"] == app.score(ORDINARY)["score"]
+    assert not app.score({}, who, as_of=hours_ago(1.5))["assessed"]
+    app.score(ORDINARY, stale := merchant(), as_of=hours_ago(49))
+    assert not app.score({}, stale)["assessed"]
 
 
-def test_nothing_known_is_not_all_clear(service):
-    answer = service.score({})
+def test_nothing_known_is_not_all_clear(app):
+    answer = app.score({})
     assert (answer["score"], answer["p_value"], answer["flagged"]) == (None, None, False)
     assert (answer["assessed"], answer["degraded"]) == (False, ["features"])
 
 
-def test_an_unknown_name_is_ignored_only_when_it_cannot_be_a_typing_error(service):
-    before = service.metric("ignored_features_total")
-    assert service.score({**ORDINARY, "colour": "red"})["assessed"]
-    assert service.score({"volume": 1, "label": 0})["assessed"]
-    assert service.metric("ignored_features_total") == before + 2
-    refused = service.http.post("/score", json={"merchant_id": "m", "features": {"txn_cuont": 1}})
+def test_an_unknown_name_is_ignored_only_when_it_cannot_be_a_typing_error(app):
+    before = app.metric("ignored_features_total")
+    assert app.score({**ORDINARY, "colour": "red"})["assessed"]
+    assert app.score({"volume": 1, "label": 0})["assessed"]
+    assert app.metric("ignored_features_total") == before + 2
+    refused = app.http.post("/score", json={"merchant_id": "m", "features": {"txn_cuont": 1}})
     assert refused.status_code == 422
     assert "Did you mean 'txn_count'?" in refused.json()["detail"]
 
@@ -98,13 +98,13 @@ BAD = [
 
 
 @pytest.mark.parametrize(("fragment", "field"), BAD, ids=lambda text: text[:30])
-def test_bad_input_is_named_and_harms_no_neighbour(service, fragment, field):
+def test_bad_input_is_named_and_harms_no_neighbour(app, fragment, field):
     bad = f'{{"merchant_id": "m", {fragment}}}'
-    alone = service.http.post("/score", content=bad)
+    alone = app.http.post("/score", content=bad)
     assert (alone.status_code, alone.headers["content-type"]) == (422, "application/problem+json")
     assert alone.json()["errors"][0]["field"] == field
     good = json.dumps({"merchant_id": merchant(), "features": ORDINARY})
-    first, second, third = service.http.post(
+    first, second, third = app.http.post(
         "/score/batch", content=f'{{"items": [{good}, {bad}, {good}]}}'
     ).json()["items"]
     assert second == alone.json()
@@ -115,45 +115,45 @@ def test_bad_input_is_named_and_harms_no_neighbour(service, fragment, field):
     "body", [b"", b"{", b"\xff\xfe{", b"[]", b"null", b"[" * 100_000, b"1" * 9000]
 )
 @pytest.mark.parametrize("route", ["/score", "/score/batch", "/labels"])
-def test_a_body_that_is_no_request_gets_a_problem(service, route, body):
-    response = service.http.post(route, content=body, headers={"content-type": "application/json"})
+def test_a_body_that_is_no_request_gets_a_problem(app, route, body):
+    response = app.http.post(route, content=body, headers={"content-type": "application/json"})
     assert response.status_code in (400, 422)
     assert response.json()["status"] == response.status_code
 
 
-def test_an_item_that_cannot_be_decoded_harms_no_neighbour(service):
+def test_an_item_that_cannot_be_decoded_harms_no_neighbour(app):
     good = json.dumps({"merchant_id": merchant(), "features": ORDINARY}).encode()
     body = b'{"items": [{"merchant_id": "caf\xe9"}, %b]}' % good
-    bad, scored = service.http.post("/score/batch", content=body).json()["items"]
+    bad, scored = app.http.post("/score/batch", content=body).json()["items"]
     assert (bad["status"], scored["assessed"]) == (400, True)
 
 
-def test_a_batch_applies_in_order(service):
+def test_a_batch_applies_in_order(app):
     who = merchant()
     sends = [{"volume": 5}, {"age": 3}, {"volume": None}, {}] * 200
     items = [{"merchant_id": who, "features": features} for features in sends]
-    answers = service.http.post("/score/batch", json={"items": items}).json()["items"]
+    answers = app.http.post("/score/batch", json={"items": items}).json()["items"]
     assert [answer["features"]["cached"] for answer in answers[:5]] == [0, 1, 1, 1, 1]
     assert {answer["features"]["imputed"] for answer in answers[3::4]} == {8}
 
 
-def test_a_retry_is_one_decision_and_anything_else_is_new(service):
+def test_a_retry_is_one_decision_and_anything_else_is_new(app):
     who = merchant()
-    first = service.score(FRAUD, who, request_id="r1")
-    assert service.score(dict(reversed(FRAUD.items())), who, request_id="r1")["id"] == first["id"]
-    assert service.alerts(who)[0]["hits"] == 1
+    first = app.score(FRAUD, who, request_id="r1")
+    assert app.score(dict(reversed(FRAUD.items())), who, request_id="r1")["id"] == first["id"]
+    assert app.alerts(who)[0]["hits"] == 1
     others = [
-        service.score({**FRAUD, "age": 1}, who, request_id="r1"),
-        service.score(FRAUD, who),
-        service.score(FRAUD, who),
+        app.score({**FRAUD, "age": 1}, who, request_id="r1"),
+        app.score(FRAUD, who),
+        app.score(FRAUD, who),
     ]
     assert len({first["id"], *(other["id"] for other in others)}) == 4
-    assert [alert["hits"] for alert in service.alerts(who)] == [4]
+    assert [alert["hits"] for alert in app.alerts(who)] == [4]
 
 
-def test_past_the_calibration_rows_the_score_is_marked_and_still_ranks(service):
+def test_past_the_calibration_rows_the_score_is_marked_and_still_ranks(app):
     worst, bad, usual = (
-        service.score(row) for row in (FRAUD, {**ORDINARY, "night_share": 0.8}, ORDINARY)
+        app.score(row) for row in (FRAUD, {**ORDINARY, "night_share": 0.8}, ORDINARY)
     )
     assert worst["score"] > bad["score"] > usual["score"]
     assert (worst["extrapolated"], usual["extrapolated"]) == (True, False)

@@ -12,8 +12,9 @@ from periscore.alerts.alert import Event, Verdict
 from periscore.cache.packing import Layout
 from periscore.clock import now, start_of
 from periscore.decisions.decision import Decision
-from periscore.engine.engine import Job, decide
-from periscore.engine.follower import Live
+from periscore.engine.deciding import decide
+from periscore.engine.job import Job
+from periscore.engine.live import Live
 from periscore.inference.scorer import Scorer
 from periscore.labels.store import Label, audit_queue
 from periscore.monitoring import journal, store
@@ -71,9 +72,7 @@ class History:
         for features in day.iter_rows(named=True):
             row, _ = self._live.scorer.columns.bind(features)
             id_ = self._random.randbytes(16).hex()
-            jobs.append(
-                Job(features["merchant_id"], row, moment, moment, self._live, moment, {}, id_)
-            )
+            jobs.append(Job(features["merchant_id"], row, moment, moment, moment, id_))
         return decide(self._live, jobs, [job.sent for job in jobs])
 
     def _judge(self, connection: Connection, noon: datetime) -> None:

@@ -9,15 +9,20 @@ from pydantic import BaseModel, Field, StrictInt
 
 from periscore.alerts import search
 from periscore.alerts.alert import Alert, Event, Verdict
-from periscore.alerts.cases import open_case
+from periscore.alerts.case import open_case
 from periscore.clock import now
-from periscore.decisions.decision import Record
+from periscore.decisions.record import Record
 from periscore.fields import AsOf, Id, Note
 from periscore.inference.reasons import Reason
 from periscore.labels.store import Label
-from periscore.web.api.guard import Analyst, CurrentWorker, Labeller
+from periscore.web.api.guard import Analyst, Labeller
 from periscore.web.api.problems import documented
 from periscore.web.api.schemas import Body
+from periscore.web.dependencies import (
+    AppDatabase,
+    AppExplainer,
+    AppPolicy,
+)
 
 router = APIRouter(tags=["Alerts"])
 
@@ -60,17 +65,19 @@ class LabelResponse(BaseModel):
 
 @router.get("/alerts", responses=documented(422))
 async def list_alerts(
-    worker: CurrentWorker, _caller: Analyst, filters: Annotated[search.Filters, Query()]
+    database: AppDatabase, _caller: Analyst, filters: Annotated[search.Filters, Query()]
 ) -> AlertPage:
     """Alerts, worst first."""
-    items, cursor = await worker.database.read(partial(search.page, filters=filters))
+    items, cursor = await database.read(partial(search.page, filters=filters))
     return AlertPage(items=items, next=cursor)
 
 
 @router.get("/alerts/{alert_id}", responses=documented(404, 422))
-async def get_alert(worker: CurrentWorker, _caller: Analyst, alert_id: AlertId) -> AlertDetail:
+async def get_alert(
+    database: AppDatabase, explainer: AppExplainer, _caller: Analyst, alert_id: AlertId
+) -> AlertDetail:
     """An alert with its decisions, reasons and history."""
-    case = await open_case(worker, alert_id)
+    case = await open_case(database, explainer, alert_id)
     return AlertDetail(
         **asdict(case.alert),
         reasons=case.reasons,
@@ -81,24 +88,30 @@ async def get_alert(worker: CurrentWorker, _caller: Analyst, alert_id: AlertId) 
 
 @router.post("/alerts/{alert_id}/verdict", responses=documented(400, 404, 409, 413, 422))
 async def give_verdict(
-    worker: CurrentWorker, caller: Analyst, alert_id: AlertId, body: VerdictRequest
+    database: AppDatabase,
+    policy: AppPolicy,
+    caller: Analyst,
+    alert_id: AlertId,
+    body: VerdictRequest,
 ) -> Alert:
     """Close an alert, or correct its verdict."""
     judge = partial(
-        worker.policy.judge,
+        policy.judge,
         versions={alert_id: body.version},
         verdict=body.verdict,
         actor=caller.name,
         note=body.note,
         at=now(),
     )
-    return (await worker.database.write(judge))[0]
+    return (await database.write(judge))[0]
 
 
 @router.post("/labels", responses=documented(400, 413, 422))
-async def add_label(worker: CurrentWorker, caller: Labeller, body: LabelRequest) -> LabelResponse:
+async def add_label(
+    database: AppDatabase, policy: AppPolicy, caller: Labeller, body: LabelRequest
+) -> LabelResponse:
     """Late truth, such as a chargeback. It settles the merchant's alerts from that time."""
     label = Label(body.merchant_id, body.label, body.as_of or now(), "late", caller.name, now())
-    settled = await worker.database.write(partial(worker.policy.label, label=label))
+    settled = await database.write(partial(policy.label, label=label))
     ids = [alert.id for alert in settled]
     return LabelResponse(merchant_id=label.merchant_id, label=label.label, settled=ids)

@@ -1,6 +1,5 @@
-"""Who is calling, and whether they may. The lean routes and FastAPI's share it."""
+"""Who is calling, and whether they may."""
 
-import re
 from functools import partial
 from hmac import compare_digest
 from typing import Annotated, Any
@@ -13,11 +12,13 @@ from starlette.requests import HTTPConnection
 from periscore.access import users
 from periscore.access.principal import Principal, Scope
 from periscore.web.api.problems import Problem
-from periscore.worker import Worker
 
 SESSION_COOKIE = "periscore_session"
-CSRF_FIELD = re.compile(rb"(?:^|&)csrf=([\w-]+)")
 BEARER = HTTPBearer(auto_error=False, description="An API key from `periscore keys create`.")
+
+
+def is_page(path: str) -> bool:
+    return path in ("/", "/login") or path.startswith("/ui/")
 
 
 def bearer_key(scope: types.Scope) -> bytes | None:
@@ -27,26 +28,16 @@ def bearer_key(scope: types.Scope) -> bytes | None:
     return None
 
 
-async def identify(worker: Worker, scope: types.Scope) -> Principal:
-    principal = None
+async def identify(scope: types.Scope) -> Principal:
+    principal: Principal | None = None
     if key := bearer_key(scope):
-        principal = worker.follower.principal(key) or await worker.follower.look_up(key)
+        keyring = scope["state"]["follower"].keyring
+        principal = keyring.principal(key) or await keyring.look_up(key)
     elif token := HTTPConnection(scope).cookies.get(SESSION_COOKIE):
-        principal = await worker.database.read(partial(users.find_session, token=token))
+        principal = await scope["state"]["database"].read(partial(users.find_session, token=token))
     if principal is None:
         raise Problem(401, "Send `Authorization: Bearer KEY` with a valid key, or sign in.")
     return principal
-
-
-def require(principal: Principal, scope: Scope) -> None:
-    if not principal.may(scope):
-        raise Problem(403, f"This needs the `{scope}` scope, which {principal.name} does not have.")
-
-
-def quoted_csrf(scope: types.Scope, body: bytes) -> str:
-    """A browser's change quotes its session's token, in a header or in a form's field."""
-    field = CSRF_FIELD.search(body)
-    return HTTPConnection(scope).headers.get("x-csrf-token", field[1].decode() if field else "")
 
 
 def check_csrf(expected: str, quoted: str) -> None:
@@ -54,26 +45,30 @@ def check_csrf(expected: str, quoted: str) -> None:
         raise Problem(403, "This page is out of date. Reload it and try again.")
 
 
+async def authorise(request: Request, scope: Scope | None) -> Principal:
+    """A browser's change must quote its session's token, in a header or in a form's field."""
+    principal: Principal = request.scope["state"]["principal"]
+    if principal.csrf_token and request.method not in ("GET", "HEAD"):
+        quoted = request.headers.get("x-csrf-token")
+        if quoted is None and not is_page(request.scope["path"]):
+            raise Problem(403, "A login is not enough here. Send an API key: in /docs, Authorize.")
+        check_csrf(principal.csrf_token, quoted or str((await request.form()).get("csrf", "")))
+    if scope and not principal.may(scope):
+        raise Problem(403, f"This needs the `{scope}` scope, which {principal.name} does not have.")
+    return principal
+
+
 def needs(scope: Scope | None) -> Any:
-    """A dependency that gives the caller, who must have the scope."""
+    """A dependency that gives the caller, who must have the scope. Every route has one."""
 
     async def caller(
         request: Request, _documented: Annotated[object, Security(BEARER)]
     ) -> Principal:
-        principal: Principal = request.state.principal
-        if scope:
-            require(principal, scope)
-        return principal
+        return await authorise(request, scope)
 
     return Depends(caller)
 
 
-async def current_worker(request: Request) -> Worker:
-    worker: Worker = request.state.worker
-    return worker
-
-
-CurrentWorker = Annotated[Worker, Depends(current_worker)]
 Analyst = Annotated[Principal, needs(Scope.ALERTS)]
 Labeller = Annotated[Principal, needs(Scope.LABELS)]
 Admin = Annotated[Principal, needs(Scope.ADMIN)]

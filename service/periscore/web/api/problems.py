@@ -11,7 +11,13 @@ from starlette.responses import JSONResponse
 
 from periscore.database.engine import DatabaseUnavailableError
 from periscore.engine.recorder import NotStoredError
-from periscore.errors import ConflictError, FieldError, NotFoundError, PeriscoreError
+from periscore.errors import (
+    ConflictError,
+    FieldError,
+    NotFoundError,
+    PeriscoreError,
+    UnavailableError,
+)
 from periscore.inference.bundle import BundleError
 
 MEDIA_TYPE = "application/problem+json"
@@ -44,7 +50,7 @@ class ProblemDocument(BaseModel):
 
 def quotable(text: str) -> str:
     """Text that came from a caller, cut short and safe to encode."""
-    return text[:500].encode(errors="replace").decode()
+    return text[:500].replace("\0", "?").encode(errors="replace").decode()
 
 
 class Problem(Exception):  # noqa: N818 - the RFC's word
@@ -85,12 +91,16 @@ def as_problem(error: Exception) -> Problem:
                 )
                 for fault in error.errors()[:MAX_ERRORS]
             )
+        case HTTPException(status_code=413):
+            return Problem(413, "body: is larger than this route takes")
         case HTTPException():
             return Problem(error.status_code, error.detail, error.headers)
         case DatabaseUnavailableError():
             return Problem(503, "The database is unavailable. Try again shortly.")
         case NotStoredError():
             return Problem(503, "A flagged decision could not be stored. Send the request again.")
+        case UnavailableError():
+            return Problem(503, str(error))
         case PeriscoreError():
             statuses = {NotFoundError: 404, ConflictError: 409, BundleError: 503}
             return Problem(statuses.get(type(error), 422), str(error))

@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from periscore.fields import AsOf, Id
+from periscore.fields import AsOf, Day, Id
 from periscore.inference.reasons import Reason
 from periscore.web.api.problems import ProblemDocument
 
@@ -73,6 +73,11 @@ class ScoreRequest(FeatureUpdate):
 
     merchant_id: Id
     request_id: Id | None = Field(None, description="Makes a retry the same decision.")
+    day: Day | None = Field(
+        None,
+        description="Makes this the merchant's one decision for that day. A later request for the "
+        "same day replaces it.",
+    )
     explain: StrictBool = False
 
 

@@ -1,24 +1,40 @@
-"""`/score`, `/score/batch` and the cache's route, from bytes to bytes."""
+"""`/score`, `/score/batch` and the cache's route.
+
+The first two are plain Starlette routes: FastAPI's dependencies cost more than scoring does.
+"""
 
 import asyncio
-import json
-import random
 import time
-from hashlib import blake2b
-from typing import Any
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 import msgspec
-import numpy as np
-import orjson
+from fastapi import APIRouter, Path
+from fastapi.routing import APIRoute
 from pydantic import ValidationError
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Route
 
+from periscore.access.principal import Scope
 from periscore.decisions.decision import Decision
-from periscore.engine.engine import Job
+from periscore.engine.job import Job, id_from, request_decision_id
+from periscore.engine.live import Live
 from periscore.errors import FieldError
-from periscore.inference.rows import Row
-from periscore.web.api.problems import Problem, as_problem
-from periscore.web.api.schemas import BatchRequest, ScoreRequest
-from periscore.worker import Worker
+from periscore.fields import Id
+from periscore.web.api import bodies
+from periscore.web.api.guard import authorise, needs
+from periscore.web.api.problems import Problem, as_problem, documented
+from periscore.web.api.schemas import (
+    MAX_BATCH_ROWS,
+    BatchRequest,
+    BatchResponse,
+    Cached,
+    FeatureUpdate,
+    ScoreRequest,
+    ScoreResponse,
+)
+from periscore.web.dependencies import AppEngine, LiveModel
 
 # A batch lets other requests in after about this many feature values.
 CHUNK_VALUES = 20_000
@@ -26,74 +42,34 @@ CHUNK_VALUES = 20_000
 BYTES_A_VALUE = 20
 # Without an `as_of`, a value that another worker received a moment later still counts as past.
 CLOCK_SLACK_SECONDS = 1.0
-# A parsed array or object is 30 times its text. No proper batch comes near this many.
-MAX_CONTAINERS = 300_000
-CACHE_DOWN = "The feature cache is unavailable. Send the request again."
-
-split_batch = msgspec.json.Decoder(dict[str, list[msgspec.Raw] | bool]).decode
+ERRORS = documented(400, 413, 422)
+router = APIRouter(tags=["Scoring"], dependencies=[needs(Scope.SCORE)])
 
 
-def refuse_swelling(body: bytes) -> None:
-    if len(body) > 2 * MAX_CONTAINERS:
-        codes = np.frombuffer(body, np.uint8)
-        objects, arrays, commas, colons = (int(np.count_nonzero(codes == mark)) for mark in b"{[,:")
-        if objects + arrays + max(commas - colons, 0) > MAX_CONTAINERS:
-            raise Problem(422, "body: has far more arrays and objects than a request can use")
+class Batch(msgspec.Struct, forbid_unknown_fields=True):
+    items: msgspec.Raw
+    cache_only: bool = False
 
 
-def decode(body: bytes) -> Any:
-    try:
-        return orjson.loads(body)
-    except orjson.JSONDecodeError:
-        pass
-    # The lenient parser lets NaN and lone surrogates through, so that their field can be named.
-    try:
-        return json.loads(body)
-    except RecursionError:
-        raise Problem(400, "body: is nested too deeply") from None
-    except ValueError as error:
-        raise Problem(400, f"body: is not JSON ({error})") from None
+batch_decoder = msgspec.json.Decoder(Batch)
 
 
-def parse(body: bytes) -> Any:
-    refuse_swelling(body)
-    return decode(body)
-
-
-def parse_batch(body: bytes) -> BatchRequest:
-    """Items stay text until their turn: parsed together, they fill memory and hold up others."""
-    refuse_swelling(body)
-    try:
-        document = split_batch(body)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        document = decode(body)
-    return BatchRequest.model_validate(document)
-
-
-def decision_id(request: ScoreRequest, row: Row) -> str:
-    """The same for the same request, however its JSON is ordered or spaced."""
-    if request.request_id is None:
-        return random.randbytes(16).hex()  # noqa: S311 - unique, not secret
-    envelope = (request.request_id, request.merchant_id, request.as_of, list(row.texts.values()))
-    named = b"" if row.named is None else row.named.tobytes()
-    return blake2b(orjson.dumps(envelope) + row.values + named, digest_size=16).hexdigest()
-
-
-def make_job(worker: Worker, request: ScoreRequest, received: float, *, score: bool) -> Job:
-    live = worker.follower.live
+def bind(live: Live, request: ScoreRequest, received: float) -> Job:
     row, ignored = live.scorer.columns.bind(request.features, live.tolerated)
-    if ignored:
-        worker.counters.ignored.inc(len(ignored))
     if request.as_of is None:
         as_of, reads_until = received, received + CLOCK_SLACK_SECONDS
     else:
         as_of = reads_until = request.as_of.timestamp()
-    id_ = decision_id(request, row) if score else None
-    return Job(request.merchant_id, row, as_of, reads_until, live, received, ignored, id_)
+    merchant_id = request.merchant_id
+    if request.day:
+        id_ = id_from(merchant_id, request.day)
+    else:
+        id_ = request_decision_id(merchant_id, request.request_id, request.as_of, request.features)
+    return Job(merchant_id, row, as_of, reads_until, received, id_, ignored, request.day)
 
 
 def answer(decision: Decision) -> dict[str, Any]:
-    """A `ScoreResponse`. orjson writes the NaN of an unassessed row as null."""
+    """A `ScoreResponse`. The NaN of an unassessed row is written as null."""
     manifest = decision.scorer.manifest
     return {
         "id": decision.id,
@@ -114,53 +90,106 @@ def answer(decision: Decision) -> dict[str, Any]:
     }
 
 
-async def explained(worker: Worker, decision: Decision) -> dict[str, Any]:
-    return answer(decision) | {"reasons": await worker.explain(decision.scorer, decision.row)}
+async def explained(request: Request, decision: Decision) -> dict[str, Any]:
+    if (reasons := decision.reasons) is None:
+        if await request.is_disconnected():
+            raise ClientDisconnect
+        reasons = await request.state.explainer.of_row(decision.scorer, decision.row)
+    return answer(decision) | {"reasons": reasons}
 
 
-def accept(worker: Worker, document: Any, received: float, *, score: bool) -> tuple[Job, bool]:
+def accept(parts: Mapping[str, Any], live: Live, document: Any, at: float) -> tuple[Job, bool]:
     """A request's job, and whether it asks for reasons. The parsed body is not kept."""
-    if isinstance(document, msgspec.Raw):
-        document = parse(bytes(document))
     request = ScoreRequest.model_validate(document)
-    return make_job(worker, request, received, score=score), request.explain
+    job = bind(live, request, at)
+    if job.ignored:
+        parts["counters"].ignored.inc(len(job.ignored))
+    return job, request.explain
 
 
-async def score_one(worker: Worker, body: bytes) -> bytes:
-    job, explain = accept(worker, parse(body), time.time(), score=True)
-    decision: Any = await worker.pipeline.submit(job)
-    if decision.flagged:
-        await worker.recorder.save([decision])
-    return orjson.dumps(await explained(worker, decision) if explain else answer(decision))
+async def score(request: Request) -> Response:
+    started, parts = time.perf_counter(), request.scope["state"]
+    await authorise(request, Scope.SCORE)
+    body, live = await request.body(), parts["follower"].require_live()
+    job, explain = accept(parts, live, bodies.decode(body), time.time())
+    (decision,) = await parts["engine"].score(live, [job])
+    reply = bodies.encode(await explained(request, decision) if explain else answer(decision))
+    parts["counters"].latency["/score"].observe(time.perf_counter() - started)
+    return Response(reply, media_type="application/json")
 
 
-async def score_batch(worker: Worker, body: bytes) -> bytes:
-    received = time.time()
-    batch = parse_batch(body)
-    sent = len(body) // BYTES_A_VALUE // max(len(batch.items), 1)
-    width = max(sent, len(worker.follower.live.scorer.columns.names))
-    chunk = max(CHUNK_VALUES // (width + 20), 1)
+async def score_batch(request: Request) -> Response:
+    started, received, parts = time.perf_counter(), time.time(), request.scope["state"]
+    await authorise(request, Scope.SCORE)
+    body, live = await request.body(), parts["follower"].require_live()
+    batch = bodies.decode(body, batch_decoder)
+    items = bodies.split_items(batch.items, MAX_BATCH_ROWS)
+    width = max(len(body) // BYTES_A_VALUE // max(len(items), 1), len(live.scorer.columns.names))
+    step = max(CHUNK_VALUES // (width + 20), 1)
     answers: list[Any] = []
-    decided: list[tuple[int, Decision, bool]] = []
-    while batch.items:
-        documents, batch.items[:chunk] = batch.items[:chunk], []
-        submitted = []
-        for document in documents:
+    for start in range(0, len(items), step):
+        jobs, places = [], []
+        for item in items[start : start + step]:
             try:
-                job, explain = accept(worker, document, received, score=not batch.cache_only)
+                job, explain = accept(parts, live, bodies.decode_item(item), received)
             except (ValidationError, FieldError, Problem) as error:
                 answers.append(as_problem(error).document())
-                worker.counters.refused["input"].inc()
+                parts["counters"].refused["input"].inc()
                 await asyncio.sleep(0)  # finding the nearest name is slow, and nothing else yields
             else:
-                submitted.append((len(answers), worker.pipeline.submit(job), explain))
+                jobs.append(job)
+                places.append((len(answers), explain))
                 answers.append({"merchant_id": job.merchant_id, "cached": True})
-        for place, future, explain in submitted:
-            if isinstance(result := await future, Decision):
-                decided.append((place, result, explain))
-            elif not result:
-                raise Problem(503, CACHE_DOWN)
-    await worker.recorder.save([decision for _, decision, _ in decided if decision.flagged])
-    for place, decision, explain in decided:
-        answers[place] = await explained(worker, decision) if explain else answer(decision)
-    return orjson.dumps({"items": answers})
+        if jobs and batch.cache_only:
+            await parts["engine"].cache(live, jobs)
+        elif jobs:
+            decisions = await parts["engine"].score(live, jobs)
+            for (place, explain), decision in zip(places, decisions, strict=True):
+                answers[place] = await explained(request, decision) if explain else answer(decision)
+    parts["counters"].latency["/score/batch"].observe(time.perf_counter() - started)
+    return Response(bodies.encode({"items": answers}), media_type="application/json")
+
+
+@router.put("/merchants/{merchant_id:path}/features", responses=ERRORS)
+async def cache_features(
+    engine: AppEngine, live: LiveModel, merchant_id: Annotated[Id, Path()], body: FeatureUpdate
+) -> Cached:
+    """Cache a merchant's features without scoring them."""
+    request = ScoreRequest.model_construct(
+        merchant_id=merchant_id, features=body.features, as_of=body.as_of
+    )
+    await engine.cache(live, [bind(live, request, time.time())])
+    return Cached(merchant_id=merchant_id, cached=True)
+
+
+def documented_score(body: ScoreRequest) -> None:
+    """Score one merchant. A flagged decision is on disk before the answer is sent."""
+
+
+def documented_score_batch(body: BatchRequest) -> None:
+    """Score up to 1,000 requests in order. A bad item gets a problem document in its place."""
+
+
+ROUTES = [
+    Route("/score", score, methods=["POST"], max_body_size=bodies.MAX_BODY_BYTES),
+    Route("/score/batch", score_batch, methods=["POST"], max_body_size=bodies.MAX_BATCH_BYTES),
+]
+# Only for the OpenAPI document, which leaves plain routes out.
+DOCUMENTED_ROUTES = [
+    APIRoute(
+        route.path,
+        signature,
+        name=route.name,
+        methods=["POST"],
+        response_model=response,
+        responses=ERRORS,
+        tags=router.tags,
+        dependencies=router.dependencies,
+    )
+    for route, signature, response in zip(
+        ROUTES,
+        (documented_score, documented_score_batch),
+        (ScoreResponse, BatchResponse),
+        strict=True,
+    )
+]

@@ -3,6 +3,7 @@
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
+from periscore.web.api.bodies import MAX_BODY_BYTES
 from periscore.web.dashboard import admin, audit, login, monitoring, queue, triage
 from periscore.web.dashboard.rendering import refusal, templates
 
@@ -10,8 +11,9 @@ __all__ = ["mount", "refusal"]
 
 
 def mount(app: FastAPI) -> None:
-    for pages in (login, queue, triage, audit, monitoring, admin):
-        app.include_router(pages.router, include_in_schema=False)
+    app.include_router(login.router, include_in_schema=False, max_body_size=login.MAX_BODY_BYTES)
+    for pages in (queue, triage, audit, monitoring, admin):
+        app.include_router(pages.router, include_in_schema=False, max_body_size=MAX_BODY_BYTES)
     for name in templates.list_templates():  # or each page's first visitor would wait for it
         templates.get_template(name)
     app.mount("/static", StaticFiles(packages=[(__name__, "static")]))

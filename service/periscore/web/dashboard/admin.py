@@ -11,8 +11,14 @@ from periscore.fields import Text
 from periscore.inference.manifest import MAX_FPR
 from periscore.monitoring import thresholds
 from periscore.registry import rollouts, shadow, store
-from periscore.web.api.guard import Admin, Analyst, CurrentWorker
+from periscore.web.api.guard import Admin, Analyst
 from periscore.web.dashboard.rendering import go_to, page
+from periscore.web.dependencies import (
+    AppDatabase,
+    AppFollower,
+    AppSettings,
+    LiveModel,
+)
 
 USUAL_RATES = (0.001, 0.0025, 0.005, 0.01, 0.02, 0.05)
 CHANGES_SHOWN = 20
@@ -29,16 +35,17 @@ def as_rate(percent: float) -> float:
 @router.get("/ui/threshold")
 async def threshold_page(
     request: Request,
-    worker: CurrentWorker,
+    database: AppDatabase,
+    settings: AppSettings,
+    live: LiveModel,
     _user: Admin,
     percent: Annotated[Percent | None, Query()] = None,
 ) -> Response:
-    live = worker.follower.live
     tried = as_rate(percent) if percent else None
 
     def read(connection: Connection) -> Response:
         rates = sorted({*USUAL_RATES, live.fpr, tried or live.fpr})
-        rows, days, frauds = thresholds.what_if(connection, rates, worker.settings)
+        rows, days, frauds = thresholds.what_if(connection, rates, settings)
         return page(
             request,
             "threshold",
@@ -50,22 +57,26 @@ async def threshold_page(
             changes=store.changes(connection, CHANGES_SHOWN),
         )
 
-    return await worker.database.read(read)
+    return await database.read(read)
 
 
 @router.post("/ui/threshold")
 async def set_threshold(
-    worker: CurrentWorker, user: Admin, percent: Annotated[Percent | None, Form()] = None
+    database: AppDatabase,
+    follower: AppFollower,
+    user: Admin,
+    percent: Annotated[Percent | None, Form()] = None,
 ) -> Response:
     fpr = as_rate(percent) if percent else None
-    await worker.database.write(partial(rollouts.set_fpr, fpr=fpr, actor=user.name))
-    await worker.follower.refresh()
+    await database.write(partial(rollouts.set_fpr, fpr=fpr, actor=user.name))
+    await follower.refresh()
     return go_to("/ui/threshold")
 
 
 @router.get("/ui/models")
-async def models_page(request: Request, worker: CurrentWorker, _user: Analyst) -> Response:
-    live = worker.follower.live
+async def models_page(
+    request: Request, database: AppDatabase, live: LiveModel, _user: Analyst
+) -> Response:
 
     def read(connection: Connection) -> Response:
         rollout = store.rollout(connection)
@@ -74,18 +85,19 @@ async def models_page(request: Request, worker: CurrentWorker, _user: Analyst) -
             "models",
             models=[store.describe(connection, id_) for id_ in reversed(store.ids(connection))],
             rollout=rollout,
-            pinned=worker.follower.pinned,
+            pinned=None,
             comparison=rollout.shadow
             and shadow.compare(connection, rollout.shadow, live.scorer.id),
             changes=store.changes(connection, CHANGES_SHOWN),
         )
 
-    return await worker.database.read(read)
+    return await database.read(read)
 
 
 @router.post("/ui/models")
 async def roll_out(
-    worker: CurrentWorker,
+    database: AppDatabase,
+    follower: AppFollower,
     user: Admin,
     action: Annotated[Literal["promote", "shadow", "rollback"], Form()],
     model: Annotated[Text, Form()] = "",
@@ -98,6 +110,6 @@ async def roll_out(
         else:
             rollouts.roll_back(connection, user.name)
 
-    await worker.database.write(write)
-    await worker.follower.refresh()
+    await database.write(write)
+    await follower.refresh()
     return go_to("/ui/models")

@@ -9,8 +9,13 @@ from sqlalchemy import Connection
 from periscore import charts
 from periscore.monitoring.drift import MIN_ROWS
 from periscore.monitoring.overview import RECENT_DAYS, Overview, overview
-from periscore.web.api.guard import Analyst, CurrentWorker
+from periscore.web.api.guard import Analyst
 from periscore.web.dashboard.rendering import page
+from periscore.web.dependencies import (
+    AppDatabase,
+    AppSettings,
+    LiveModel,
+)
 from periscore.wording import percent
 
 FEATURES_SHOWN = 8
@@ -48,12 +53,14 @@ def draw_charts(view: Overview) -> dict[str, Markup]:
 @router.get("/ui/monitoring")
 async def monitoring(
     request: Request,
-    worker: CurrentWorker,
+    database: AppDatabase,
+    settings: AppSettings,
+    live: LiveModel,
     _user: Analyst,
     days: Annotated[int, Query(ge=2, le=180)] = 30,
 ) -> Response:
     def read(connection: Connection) -> Response:
-        view = overview(connection, worker.settings, worker.follower.live.scorer, days)
+        view = overview(connection, settings, live.scorer, days)
         drift = sorted(view.feature_drift, key=lambda drift: (-(drift.psi or 0), -drift.missing))
         return page(
             request,
@@ -66,4 +73,4 @@ async def monitoring(
             min_rows=MIN_ROWS,
         )
 
-    return await worker.database.read(read)
+    return await database.read(read)

@@ -13,15 +13,21 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from periscore.access import users
-from periscore.alerts import policy, search
+from periscore.alerts import search
 from periscore.alerts.alert import Event, Status, Verdict
+from periscore.alerts.policy import AlertPolicy, annotate
 from periscore.clock import now
+from periscore.database.engine import Database
 from periscore.errors import PeriscoreError
 from periscore.fields import Note
 from periscore.monitoring.store import alerts_by_status
 from periscore.spreadsheet import as_text
-from periscore.web.api.guard import Analyst, CurrentWorker
+from periscore.web.api.guard import Analyst
 from periscore.web.dashboard.rendering import HEADERS, go_to, own_address, page
+from periscore.web.dependencies import (
+    AppDatabase,
+    AppPolicy,
+)
 
 EXPORTED = (
     *("id", "merchant_id", "status", "score", "p_value", "hits", "model"),
@@ -50,7 +56,7 @@ class Action(BaseModel):
         return {int(id_): int(version) for id_, version in (a.split(":") for a in self.alert)}
 
 
-async def act(worker: CurrentWorker, actor: str, form: Action) -> None:
+async def act(database: Database, alerts: AlertPolicy, actor: str, form: Action) -> None:
     if not form.alert:
         raise PeriscoreError("Select at least one alert.")
     note = form.note.strip() or None
@@ -58,23 +64,23 @@ async def act(worker: CurrentWorker, actor: str, form: Action) -> None:
         if form.action == "note" and not note:
             raise PeriscoreError("Write the note first.")
         event = Event(now(), actor, form.action, note=note)
-        await worker.database.write(partial(policy.annotate, alert_ids=form.versions, event=event))
+        await database.write(partial(annotate, alert_ids=form.versions, event=event))
     else:
         judge = partial(
-            worker.policy.judge,
+            alerts.judge,
             versions=form.versions,
             verdict=form.action,
             actor=actor,
             note=note,
             at=now(),
         )
-        await worker.database.write(judge)
+        await database.write(judge)
 
 
 @router.get("/")
 async def queue(
     request: Request,
-    worker: CurrentWorker,
+    database: AppDatabase,
     _user: Analyst,
     filters: Annotated[QueueFilters, Query()],
 ) -> Response:
@@ -93,14 +99,14 @@ async def queue(
             people=[user["name"] for user in users.listing(connection)],
         )
 
-    return await worker.database.read(read)
+    return await database.read(read)
 
 
 @router.post("/ui/alerts")
 async def act_on_selection(
-    worker: CurrentWorker, user: Analyst, form: Annotated[Action, Form()]
+    database: AppDatabase, policy: AppPolicy, user: Analyst, form: Annotated[Action, Form()]
 ) -> Response:
-    await act(worker, user.name, form)
+    await act(database, policy, user.name, form)
     return go_to(own_address(form.back))
 
 
@@ -114,7 +120,7 @@ def csv_lines(rows: Iterable[Iterable[object]]) -> str:
 
 @router.get("/ui/alerts.csv")
 async def export(
-    worker: CurrentWorker, _user: Analyst, filters: Annotated[QueueFilters, Query()]
+    database: AppDatabase, _user: Analyst, filters: Annotated[QueueFilters, Query()]
 ) -> Response:
     def read(connection: Connection, cursor: str | None) -> tuple[str, str | None]:
         alerts, cursor = search.page(
@@ -126,9 +132,9 @@ async def export(
         # The byte-order mark tells a spreadsheet that this is UTF-8.
         yield "\ufeff" + csv_lines([EXPORTED]) + text
         while cursor:
-            text, cursor = await worker.database.read(partial(read, cursor=cursor))
+            text, cursor = await database.read(partial(read, cursor=cursor))
             yield text
 
-    first = await worker.database.read(partial(read, cursor=None))
+    first = await database.read(partial(read, cursor=None))
     headers = {**HEADERS, "content-disposition": 'attachment; filename="alerts.csv"'}
     return StreamingResponse(lines(*first), headers=headers, media_type="text/csv")

@@ -12,6 +12,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from periscore import __version__, wording
 from periscore.access.principal import Scope
 from periscore.inference.reasons import spelled
+from periscore.web.api.guard import is_page
 from periscore.web.api.problems import Problem
 
 HEADERS = {
@@ -47,7 +48,7 @@ def page(request: HTTPConnection, name: str, status: int = 200, /, **context: An
         is_admin=bool(user and user.may(Scope.ADMIN)),
         csrf=(user and user.csrf_token) or "",
         path=request.scope["path"],
-        live=request.state.worker.follower.live,
+        live=request.state.follower.live,
         **context,
     )
     return HTMLResponse(html, status, HEADERS)
@@ -64,7 +65,7 @@ def own_address(address: str) -> str:
 
 def refusal(scope: types.Scope, problem: Problem) -> Response:
     """A page for a person, and a problem document for a program."""
-    if scope["path"] not in ("/", "/login") and not scope["path"].startswith("/ui/"):
+    if not is_page(scope["path"]):
         return problem.response()
     request = HTTPConnection(scope)
     if problem.status == HTTPStatus.UNAUTHORIZED:

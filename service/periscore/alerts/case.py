@@ -7,9 +7,10 @@ from sqlalchemy import Connection, RowMapping
 
 from periscore.alerts import store
 from periscore.alerts.alert import Alert, Event
+from periscore.database.engine import Database
 from periscore.decisions import store as decisions
+from periscore.engine.explainer import Explainer
 from periscore.inference.reasons import Reason
-from periscore.worker import Worker
 
 MAX_DECISIONS = 100
 
@@ -32,7 +33,7 @@ def read_case(connection: Connection, alert_id: int) -> Case:
     return Case(alert, worst, latest, store.history(connection, alert_id), [])
 
 
-async def open_case(worker: Worker, alert_id: int) -> Case:
-    case = await worker.database.read(partial(read_case, alert_id=alert_id))
-    case.reasons = await worker.reasons(case.worst)
+async def open_case(database: Database, explainer: Explainer, alert_id: int) -> Case:
+    case = await database.read(partial(read_case, alert_id=alert_id))
+    case.reasons = await explainer.of_stored(case.worst)
     return case

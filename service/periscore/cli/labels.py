@@ -1,0 +1,5 @@
+"""Commands for labels."""
+
+import typer
+
+app = typer.Typer(no_args_is_help=True, help="Manage labels.")

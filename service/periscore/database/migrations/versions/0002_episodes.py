@@ -1,0 +1,8 @@
+"""Episodes, holds, rules and the log of changes."""
+
+revision = "0002"
+down_revision = "0001"
+
+
+def upgrade() -> None:
+    pass

@@ -1,0 +1,35 @@
+"""A decision as it is stored."""
+
+from datetime import date
+
+from pydantic import AwareDatetime, BaseModel
+
+from periscore.inference.reasons import Reason
+
+
+class Record(BaseModel):
+    """A row of `decisions`, and an entry of the spool, so a new field needs a default.
+
+    `features` has the known values before imputation, and `cached` names those from the cache.
+    `chance` is the probability that a decision like this one is stored, and `fpr` the rate that
+    was in force. A decision with a `day` is the merchant's row for that day: a corrected row has
+    the same id, and replaces it. `rules` are the ids of the rules that it met.
+    """
+
+    id: str
+    merchant_id: str
+    received_at: AwareDatetime
+    as_of: AwareDatetime
+    model: str
+    score: float
+    p_value: float
+    flagged: bool
+    chance: float
+    degraded: list[str]
+    cached: list[str]
+    features: dict[str, float | str]
+    fpr: float | None = None
+    day: date | None = None
+    money_at_risk: float | None = None
+    rules: list[int] = []
+    reasons: list[Reason] | None = None

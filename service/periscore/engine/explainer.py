@@ -1,0 +1,27 @@
+"""Reasons, worked out away from the event loop."""
+
+from typing import Any
+
+import anyio
+
+from periscore.inference.reasons import Reason, explain
+from periscore.inference.rows import Row
+from periscore.inference.scorer import Scorer
+from periscore.registry.loaded import LoadedModels
+
+
+class Explainer:
+    """It takes one thread, however many ask."""
+
+    def __init__(self, models: LoadedModels) -> None:
+        self._models, self._limiter = models, anyio.CapacityLimiter(1)
+
+    async def of_row(self, scorer: Scorer, row: Row) -> list[Reason]:
+        return await anyio.to_thread.run_sync(explain, scorer, row, limiter=self._limiter)
+
+    async def of_stored(self, decision: Any) -> list[Reason]:
+        """For a row of `decisions`. One that has none is explained by the model that scored it."""
+        if decision["reasons"] is not None:
+            return list(decision["reasons"])
+        scorer = await self._models.get(decision["model"])
+        return await self.of_row(scorer, scorer.columns.bind_stored(decision["features"]))

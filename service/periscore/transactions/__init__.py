@@ -1,0 +1,1 @@
+"""The ledger of transactions, and keeping each merchant's score current."""

@@ -1,0 +1,5 @@
+"""Routes that hold and release payouts."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["Merchants"])

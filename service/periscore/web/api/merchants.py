@@ -1,0 +1,5 @@
+"""Routes for merchants."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["Merchants"])

@@ -1,0 +1,68 @@
+"""The route that Prometheus scrapes."""
+
+from contextlib import suppress
+
+from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
+from prometheus_client.metrics_core import Metric
+from sqlalchemy import Connection
+
+from periscore.access.principal import Scope
+from periscore.database.engine import DatabaseUnavailableError
+from periscore.monitoring.metrics import gauge, gauges_by, outcome_gauges, traffic_gauges
+from periscore.monitoring.overview import RECENT_DAYS, overview
+from periscore.web.api.guard import needs
+from periscore.web.api.problems import documented
+from periscore.web.dependencies import (
+    AppCounters,
+    AppDatabase,
+    AppHealth,
+    AppSettings,
+    LiveModel,
+)
+from periscore.webhooks import store as outbox
+
+SCRAPE_DEADLINE_SECONDS = 3
+
+router = APIRouter(tags=["Operations"])
+
+
+@router.get(
+    "/metrics",
+    dependencies=[needs(Scope.METRICS)],
+    responses=documented(),
+    response_class=PlainTextResponse,
+)
+async def metrics(
+    database: AppDatabase,
+    settings: AppSettings,
+    counters: AppCounters,
+    live: LiveModel,
+    health: AppHealth,
+) -> PlainTextResponse:
+    """Prometheus metrics. Those read from the database are left out while it is unavailable."""
+
+    def read(connection: Connection) -> list[Metric]:
+        view = overview(connection, settings, live.scorer, RECENT_DAYS)
+        webhooks = gauges_by("webhooks", "Undelivered.", "state", outbox.sizes(connection))
+        return [*outcome_gauges(view), *traffic_gauges(view), webhooks]
+
+    gauges: list[Metric] = []
+    with suppress(DatabaseUnavailableError):
+        if health.database_reachable:
+            gauges = await database.read(read, SCRAPE_DEADLINE_SECONDS)
+    gauges.append(
+        gauge(
+            "database_up", "Whether the database takes writes.", health.database_up and bool(gauges)
+        )
+    )
+    with suppress(DatabaseUnavailableError):
+        spooled = await health.spool_sizes()
+        gauges.append(gauges_by("spool_records", "Decisions on local disk.", "state", spooled))
+    gauges += [
+        gauge("cache_up", "Whether the cache answered when last used.", health.cache_up),
+        gauge("promised_flag_rate", "The false-positive rate in force.", live.fpr),
+        gauges_by("model_info", "The live model.", "model", {live.scorer.id: 1}),
+    ]
+    text = counters.exposition(gauges)
+    return PlainTextResponse(text, media_type="text/plain; version=0.0.4; charset=utf-8")

@@ -1,0 +1,5 @@
+"""The route that takes transactions."""
+
+from fastapi import APIRouter
+
+router = APIRouter(tags=["Transactions"])

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from periscore.features.intake import AMOUNT_UNITS
-from periscore.features.windows import DAYS_APART, Parties, Real, Window, running
+from periscore.features.day_windows import DAYS_APART, Parties, Real, Window, running
 
 WINDOWS = (1, 7, 30)
 # A window is compared with the 30 days before it, once a week of them is known.

@@ -1,0 +1,70 @@
+"""What is known of some merchants' past, and how later transactions extend it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from periscore.features.activity import Activity
+from periscore.features.arrays import Flags, Whole, on_line, ranges, run_starts
+from periscore.features.parties import Visits
+from periscore.features.periods import TOTALS, Periods, add_links, periods_of, visits_of
+
+NEVER = np.iinfo(np.int64).max // 2
+
+
+@dataclass(frozen=True)
+class History:
+    """`visits` are in order of merchant, key and day. The times and days are each merchant's."""
+
+    periods: Periods
+    visits: Visits
+    first_time: Whole
+    first_day: Whole
+    last_time: Whole
+
+    @classmethod
+    def empty(cls, merchants: int) -> "History":
+        none, never = np.zeros(0, np.int64), np.full(merchants, NEVER)
+        periods = Periods(none, none, none, none, np.zeros((len(TOTALS), 0), np.int64))
+        return cls(periods, Visits(none, none, none, none), never, never, -never)
+
+    def earlier_visits(self, fresh: Visits) -> Visits:
+        """Those of the same parties, found by bisection however many others there are."""
+        if not len(self.visits.key):
+            return self.visits
+        merchants = np.arange(len(self.first_time) + 1)
+        own = self.visits.merchant.searchsorted(merchants).tolist()
+        asked = fresh.merchant.searchsorted(merchants).tolist()
+        sought = np.array([fresh.key, fresh.key + 1]).T
+        found = [
+            self.visits.key[own[i] : own[i + 1]].searchsorted(sought[asked[i] : asked[i + 1]])
+            for i in range(len(self.first_time))
+        ]
+        starts, ends = np.concatenate(found).T + np.array(own)[fresh.merchant]
+        seen = ends > starts
+        starts, once = np.unique(starts[seen], return_index=True)
+        return self.visits.take(ranges(starts, ends[seen][once]))
+
+    def extended(self, activity: Activity, cuts: Flags) -> tuple[Periods, Whole]:
+        """All periods, and the one of each transaction. A new period starts at each of `cuts`."""
+        periods = periods_of(activity, cuts.nonzero()[0])
+        period = cuts.cumsum() - 1
+        if len(self.periods.day):
+            periods = self.periods.then(periods)
+            period += self.periods.merchant.searchsorted(activity.merchant, "right")
+        is_fresh = np.zeros(len(periods.day), np.bool_)
+        is_fresh[period] = True
+        fresh, transaction = visits_of(activity)
+        earlier = self.earlier_visits(fresh)
+        earlier_period = periods.days.searchsorted(on_line(earlier.merchant, earlier.day))
+        visited = np.concatenate([earlier_period, period[transaction]])
+        add_links(periods, earlier.then(fresh), visited, is_fresh)
+        return periods, period
+
+    def openings(self, activity: Activity) -> tuple[Whole, Whole]:
+        """The time and the day of each merchant's first transaction."""
+        first = run_starts(activity.merchant)
+        return (
+            np.minimum(self.first_time, activity.time[first]),
+            np.minimum(self.first_day, activity.day[first]),
+        )

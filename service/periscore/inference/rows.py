@@ -74,9 +74,10 @@ class Columns:
         self, features: Mapping[str, Any], tolerated: Container[str]
     ) -> tuple[Row, dict[str, Any]]:
         ignored = self._unknown(features)
-        if any(name != name.strip() for name in ignored):
-            # Training drops the stray spaces around a column's name.
-            return self.bind({name.strip(): value for name, value in features.items()}, tolerated)
+        if any(name != str(name).strip() for name in ignored):
+            # Training reads a column's name as text, and drops the stray spaces around it.
+            tidied = {str(name).strip(): value for name, value in features.items()}
+            return self.bind(tidied, tolerated)
         if strangers := [name for name in ignored if name not in tolerated]:
             name = min(strangers)
             reason = "is not a feature of this model." + suggestion(name, self.names)

@@ -1,6 +1,7 @@
 """The one scorer behind the API, files, evaluation, calibration and the Python API."""
 
 import math
+from functools import cached_property
 from statistics import NormalDist
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from periscore.inference.bundle import GRAPH, Bundle, BundleError
 from periscore.inference.graph import Graph
+from periscore.inference.responses import Responses
 from periscore.inference.rows import Columns
 from periscore.inference.values import Matrix
 
@@ -51,8 +53,12 @@ class Scorer:
     def __init__(self, bundle: Bundle) -> None:
         self.bundle, self.id, self.manifest = bundle, bundle.id, bundle.manifest
         self.columns = Columns(self.manifest.features)
-        typical = {feature.name: feature.typical for feature in self.manifest.features}
-        self.typical = self.columns.bind_stored(typical).array
+        self.typical_values = {
+            feature.name: feature.typical
+            for feature in self.manifest.features
+            if feature.typical is not None
+        }
+        self.typical = self.columns.bind_stored(self.typical_values).array
         check = self.manifest.self_check
         try:
             self.graph = Graph(bundle.graph)
@@ -62,6 +68,11 @@ class Scorer:
             raise BundleError(f"{bundle.origin}: {GRAPH} does not run: {error}") from None
         if not agrees:
             raise BundleError(f"{bundle.origin}: {GRAPH} does not give the manifest's scores")
+
+    @cached_property
+    def responses(self) -> Responses:
+        """Made when the first reason is asked for, by scoring up to 20 rows a feature."""
+        return Responses(self.graph, self.manifest.features, self.typical)
 
     def scores(self, rows: Matrix, threads: int = 1) -> Scores:
         return run_graph(self.graph, rows, threads)

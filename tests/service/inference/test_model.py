@@ -69,7 +69,7 @@ def test_reasons_find_the_cause_among_hundreds_of_features(monkeypatch):
     model, frauds = train_quickly(widened(merchants(3000), 0)), widened(merchants(0, 40, seed=6), 1)
     grouped = [result["reasons"][0] for result in model.score(frauds.to_dicts(), reasons=True)]
     assert np.mean(frauds["cause"].to_numpy() == [reason["feature"] for reason in grouped]) >= 0.9
-    monkeypatch.setattr("periscore.inference.reasons.GROUPS", frauds.width)
+    monkeypatch.setattr("periscore.inference.reasons.PROBED", frauds.width)
     singly = [result["reasons"][0] for result in model.score(frauds.to_dicts(), reasons=True)]
     assert grouped == [pytest.approx(reason, abs=0.002) for reason in singly]
 

@@ -24,9 +24,14 @@ def promote(connection: Connection, model_id: str, actor: str) -> None:
 
 
 def serve(connection: Connection, bundle: Bundle) -> None:
-    """What `periscore serve MODEL` does."""
+    """`periscore serve MODEL` makes MODEL live once, so a restart undoes no later promotion."""
     store.add(connection, bundle)
-    promote(connection, bundle.id, "serve")
+    rollout = store.locked_rollout(connection)
+    if store.last_served(connection) != bundle.id:
+        rollout.earlier += [rollout.live] if rollout.live not in (None, bundle.id) else []
+        rollout.live = bundle.id
+        rollout.shadow = None if rollout.shadow == bundle.id else rollout.shadow
+        store.record(connection, rollout, "serve", "serve")
 
 
 def roll_back(connection: Connection, actor: str) -> str:

@@ -95,3 +95,15 @@ def record(connection: Connection, new: Rollout, action: str, actor: str) -> Non
 
 def changes(connection: Connection, limit: int) -> Sequence[Any]:
     return connection.execute(LATEST_FIRST.limit(limit)).all()
+
+
+def last_served(connection: Connection) -> str | None:
+    """The model that `periscore serve` was last given."""
+    return connection.scalar(
+        LATEST.with_only_columns(rollouts.c.live).where(rollouts.c.action == "serve")
+    )
+
+
+def names(connection: Connection) -> dict[str, str]:
+    """What people call each model."""
+    return {id_: id_ for id_ in ids(connection)}

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from periscore.features.arrays import Flags, Whole, on_line, run_starts
-from periscore.features.catalogue import PARTIES, SMALL_AMOUNT
+from periscore.features.measure import PARTIES, SMALL_AMOUNT
 from periscore.features.record import AMOUNT_UNITS, TYPES
 from periscore.features.windows import Minutes
 
@@ -40,10 +40,6 @@ READ = {
 }
 
 
-def first_minute(window: Minutes, minute: Whole) -> Whole:
-    return (minute // window.step + 1) * window.step - window.length
-
-
 @dataclass(frozen=True)
 class Activity:
     """Transactions in order of merchant and time. Merchants are numbered from 0 without gaps.
@@ -66,11 +62,8 @@ class Activity:
     def window_starts(self, window: Minutes, moments: Whole) -> Whole:
         """The first transaction in the window of each of the transactions `moments`."""
         line = on_line(self.merchant, self.minute)
-        return line.searchsorted(first_minute_on_line(window, self.merchant, self.minute, moments))
-
-
-def first_minute_on_line(window: Minutes, merchant: Whole, minute: Whole, at: Whole) -> Whole:
-    return on_line(merchant[at], first_minute(window, minute[at]))
+        first = window.first_minute(self.minute[moments])
+        return line.searchsorted(on_line(self.merchant[moments], first))
 
 
 def read_activity(prepared: pl.DataFrame) -> Activity:

@@ -10,7 +10,9 @@ import numpy as np
 from periscore.features import surprise
 from periscore.features.activity import LOG_UNITS
 from periscore.features.arrays import Flags, Real, Whole
-from periscore.features.catalogue import MEASURES, PARTIES, WINDOWED, Feature
+from periscore.features.catalogue import WINDOWED, Feature
+from periscore.features.definitions import MEASURES
+from periscore.features.measure import PARTIES
 from periscore.features.record import AMOUNT_UNITS
 from periscore.features.totals import Totals
 from periscore.features.windows import (

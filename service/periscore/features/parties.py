@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from periscore.features.arrays import Flags, Whole, on_line, run_starts, running
-from periscore.features.catalogue import PARTIES
+from periscore.features.measure import PARTIES
 from periscore.features.windows import CALENDAR, COMPARED, MEMORY_DAYS
 
 LENGTHS = tuple(CALENDAR[name].length for name in COMPARED)

@@ -11,7 +11,7 @@ import numpy as np
 
 from periscore.features.activity import COUNTS, SUMS, Activity
 from periscore.features.arrays import Flags, Whole, on_line, running
-from periscore.features.catalogue import PARTIES
+from periscore.features.measure import PARTIES
 from periscore.features.parties import PARTY_COUNTS, PARTY_SUMS, Visits, by_party, links, party_keys
 from periscore.features.windows import MEMORY_DAYS
 

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from periscore.features.activity import MICROSECONDS_A_MINUTE, UNKNOWN, Activity, read_activity
 from periscore.features.arrays import Real, Whole, on_line, run_starts, running
-from periscore.features.catalogue import FEATURES, OF_THE_MOMENT, WINDOWED
-from periscore.features.history import History
+from periscore.features.catalogue import FEATURES, WINDOWED
+from periscore.features.definitions import OF_THE_MOMENT
 from periscore.features.formulas import Moments, windowed_features
+from periscore.features.history import History
 from periscore.features.moments import last_of_day, thinned
 from periscore.features.totals import WindowTotals
 from periscore.features.trades import current_codes, last_trades

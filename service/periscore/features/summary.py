@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from periscore.features.activity import UNKNOWN, Activity, first_minute, read_activity
+from periscore.features.activity import UNKNOWN, Activity, read_activity
 from periscore.features.arrays import Flags, Whole, run_starts
 from periscore.features.history import NEVER, History
 from periscore.features.moments import last_of_merchant
@@ -105,11 +105,11 @@ def coarsest_cuts(history: Activity | Periods, last_minute: Whole) -> Flags:
     """Where a later moment's window could still start: midnights, and the last day's steps."""
     minute, step = history.minute, np.full(len(history.minute), UNKNOWN)
     for window in (DAY, HOUR):
-        within = minute >= first_minute(window, last_minute)[history.merchant]
+        within = minute >= window.first_minute(last_minute)[history.merchant]
         step = np.where(
             within,
             np.maximum(
-                minute - minute % window.step, first_minute(window, last_minute)[history.merchant]
+                minute - minute % window.step, window.first_minute(last_minute)[history.merchant]
             ),
             step,
         )

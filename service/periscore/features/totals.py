@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from periscore.features.activity import UNKNOWN, first_minute
+from periscore.features.activity import UNKNOWN
 from periscore.features.arrays import Real, Whole, on_line, run_starts, running
-from periscore.features.catalogue import PARTIES
+from periscore.features.measure import PARTIES
 from periscore.features.parties import LENGTHS
 from periscore.features.periods import ROW, TOTALS, Periods
 from periscore.features.windows import MEMORY_DAYS, ROLLING, WINDOWS, Days, Window
@@ -76,7 +76,7 @@ class WindowTotals:
     def at(self, period: Whole, minute: Whole) -> Totals:
         """For the moments that end these periods, in these minutes."""
         days, merchant = self._periods.days, self._periods.merchant[period]
-        rolling = [on_line(merchant, first_minute(window, minute)) for window in ROLLING.values()]
+        rolling = [on_line(merchant, window.first_minute(minute)) for window in ROLLING.values()]
         edges = np.concatenate(
             [
                 [period + 1],

@@ -1,6 +1,12 @@
 """The stretches of time over which a merchant is measured. Each is counted back from a moment."""
 
 from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Minute = TypeVar("Minute", int, NDArray[np.int64])
 
 MINUTES_A_DAY = 24 * 60
 
@@ -19,6 +25,10 @@ class Minutes:
 
     length: int
     step: int
+
+    def first_minute(self, minute: Minute) -> Minute:
+        """Minutes are counted from 1970."""
+        return (minute // self.step + 1) * self.step - self.length
 
 
 Window = Days | Minutes

@@ -1,0 +1,331 @@
+"""Every measure: what it means, how it is said to an analyst, and which totals make it."""
+
+from periscore.features.measure import PARTIES, SMALL_AMOUNT, Measure, Selection
+from periscore.features.windows import MEMORY_DAYS
+
+LAST_HOURS = ("1h", "24h")
+SALES = Selection(("payment",), declined=False, notable="largest")
+DECLINES = Selection(declined=True)
+REFUNDS = Selection(("refund",), declined=False, notable="largest")
+DISPUTES = Selection(("dispute",), declined=False)
+PAYOUTS = Selection(("payout",), declined=False)
+
+OF_SALES = (
+    Measure(
+        "txn_count",
+        "The number of payments and refunds, declined or not",
+        "{value} transactions {when}",
+        "total",
+        "count",
+        part="txns",
+        windows=LAST_HOURS,
+        compared=True,
+        surprising=True,
+    ),
+    Measure(
+        "volume",
+        "The sum of sales",
+        "Sales of {value} {when}",
+        "total",
+        "money",
+        part="volume",
+        windows=LAST_HOURS,
+        compared=True,
+        surprising=True,
+        behind=SALES,
+    ),
+    Measure(
+        "avg_ticket",
+        "The average sale",
+        "The average sale {when} was {value}",
+        "size",
+        "money",
+        part="volume",
+        whole="priced_sales",
+        compared=True,
+        surprising=True,
+        behind=SALES,
+    ),
+    Measure(
+        "max_ticket",
+        "The largest sale",
+        "The largest sale {when} was {value}",
+        "size",
+        "money",
+        part="largest",
+        windows=LAST_HOURS,
+        compared=True,
+        surprising=True,
+        behind=SALES,
+    ),
+    Measure(
+        "ticket_spread",
+        "How much sales differ in size: the standard deviation of log(1 + sale)",
+        "Sales {when} differed from their middle size by a factor of {value}",
+        "spread",
+        "number",
+        part="spread",
+        compared=True,
+        surprising=True,
+        behind=SALES,
+    ),
+    Measure(
+        "round_amount_share",
+        "The share of sales that are a multiple of 10",
+        "{value} of sales {when} were round amounts",
+        "share",
+        "percent",
+        part="round",
+        whole="priced_sales",
+        compared=True,
+        surprising=True,
+        behind=Selection(("payment",), declined=False, notable="round"),
+    ),
+    Measure(
+        "night_share",
+        "The share of transactions between midnight and 06:00",
+        "{value} of {count} transactions {when} came between midnight and 06:00",
+        "share",
+        "percent",
+        part="night",
+        whole="timed_txns",
+        compared=True,
+        surprising=True,
+        behind=Selection(notable="night"),
+    ),
+    Measure(
+        "active_days",
+        "The number of days with any transaction",
+        "It was active on {value} days {when}",
+        "total",
+        "count",
+        part="active_days",
+        windows=("30d",),
+    ),
+)
+
+OF_DECLINES_AND_REFUNDS = (
+    Measure(
+        "decline_rate",
+        "The share of transactions that were declined",
+        "{value} of {count} transactions {when} were declined",
+        "share",
+        "percent",
+        part="declines",
+        whole="txns",
+        needs="status",
+        windows=LAST_HOURS,
+        compared=True,
+        surprising=True,
+        behind=DECLINES,
+    ),
+    Measure(
+        "declined_count",
+        "The number of declined transactions",
+        "{value} of {count} transactions {when} were declined",
+        "total",
+        "count",
+        part="declines",
+        needs="status",
+        windows=LAST_HOURS,
+        topic="decline_rate",
+        behind=DECLINES,
+    ),
+    Measure(
+        "small_declined_count",
+        f"The number of declined payments of at most {SMALL_AMOUNT}",
+        f"{{value}} payments of at most {SMALL_AMOUNT} were declined {{when}}",
+        "total",
+        "count",
+        part="small_declines",
+        needs="status",
+        windows=LAST_HOURS,
+        behind=Selection(("payment",), declined=True, notable="small"),
+    ),
+    Measure(
+        "refund_rate",
+        "The share of transactions that are refunds",
+        "{value} of {count} transactions {when} were refunds",
+        "share",
+        "percent",
+        part="refunds",
+        whole="txns",
+        compared=True,
+        surprising=True,
+        behind=REFUNDS,
+    ),
+    Measure(
+        "refund_volume_share",
+        "Refunded money as a share of sales plus refunds",
+        "Refunds were {value} of the money moved {when}",
+        "share",
+        "percent",
+        part="refunded",
+        whole="turnover",
+        compared=True,
+        topic="refund_rate",
+        behind=REFUNDS,
+    ),
+)
+
+OF_DISPUTES_AND_PAYOUTS = (
+    Measure(
+        "dispute_count",
+        "The number of disputes that arrived",
+        "{value} disputes arrived {when}",
+        "total",
+        "count",
+        part="disputes",
+        needs="type",
+        windows=("7d", "30d"),
+        topic="dispute_rate",
+        behind=DISPUTES,
+    ),
+    Measure(
+        "dispute_rate",
+        "The disputes that arrived, over the number of sales",
+        "Disputes came to {value} of the number of sales {when}",
+        "size",
+        "percent",
+        part="disputes",
+        whole="sales",
+        needs="type",
+        windows=("7d", "30d"),
+        behind=DISPUTES,
+    ),
+    Measure(
+        "dispute_volume_share",
+        "Disputed money over the sum of sales",
+        "Disputed money came to {value} of sales {when}",
+        "size",
+        "percent",
+        part="disputed",
+        whole="volume",
+        needs="type",
+        windows=("30d",),
+        topic="dispute_rate",
+        behind=DISPUTES,
+    ),
+    Measure(
+        "payout_count",
+        "The number of payouts",
+        "{value} payouts {when}",
+        "total",
+        "count",
+        part="payouts",
+        needs="type",
+        windows=("24h", "7d", "30d"),
+        topic="payout_share",
+        behind=PAYOUTS,
+    ),
+    Measure(
+        "payout_volume",
+        "The sum of payouts",
+        "Payouts of {value} {when}",
+        "total",
+        "money",
+        part="paid_out",
+        needs="type",
+        windows=("24h", "7d", "30d"),
+        topic="payout_share",
+        behind=PAYOUTS,
+    ),
+    Measure(
+        "payout_share",
+        "Money paid out, over the sum of sales",
+        "Payouts came to {value} of sales {when}",
+        "size",
+        "percent",
+        part="paid_out",
+        whole="volume",
+        needs="type",
+        windows=("24h", "7d", "30d"),
+        behind=PAYOUTS,
+    ),
+)
+
+
+def of_party(party: str) -> tuple[Measure, ...]:
+    several = {"payer": "payers", "channel": "channels", "country": "countries"}[party]
+    behind = Selection(notable=party)
+    return (
+        Measure(
+            f"{party}_count",
+            f"The number of different {several}",
+            f"{{value}} different {several} {{when}}",
+            "size",
+            "count",
+            part=f"{party}_distinct",
+            needs=party,
+            compared=True,
+            behind=behind,
+        ),
+        Measure(
+            f"{party}_concentration",
+            f"The chance that two transactions have the same {party}",
+            f"{{value}} of the pairs among {{count}} transactions {{when}} had the same {party}",
+            "share",
+            "percent",
+            part=f"{party}_pairs",
+            whole=f"{party}_possible_pairs",
+            needs=party,
+            compared=True,
+            behind=behind,
+        ),
+        Measure(
+            f"new_{party}_share",
+            f"The share of transactions from {several} not seen in the {MEMORY_DAYS} days before their day",
+            f"{{value}} of {{count}} transactions {{when}} came from {several} that it had not seen for a month",
+            "share",
+            "percent",
+            part=f"{party}_new",
+            whole=f"{party}_seen",
+            needs=party,
+            compared=True,
+            surprising=party == "payer",
+            behind=behind,
+        ),
+    )
+
+
+def of_minor(party: str) -> Measure:
+    return Measure(
+        f"other_{party}_share",
+        f"The share of transactions whose {party} had less than half of those in the {MEMORY_DAYS} days before their day",
+        f"{{value}} of {{count}} transactions {{when}} came from outside its main {party}",
+        "share",
+        "percent",
+        part=f"{party}_minor",
+        whole=f"{party}_placed",
+        needs=party,
+        surprising=True,
+        behind=Selection(notable=party),
+    )
+
+
+OF_PARTIES = (
+    *(measure for party in PARTIES for measure in of_party(party)),
+    Measure(
+        "repeat_payer_share",
+        "The share of transactions whose payer had already paid within 7 days",
+        "{value} of {count} transactions {when} came from payers who had already paid that week",
+        "share",
+        "percent",
+        part="payer_repeats_in_7",
+        whole="payer_seen",
+        needs="payer",
+        surprising=True,
+        behind=Selection(notable="payer"),
+    ),
+    of_minor("channel"),
+    of_minor("country"),
+)
+
+MEASURES = (*OF_SALES, *OF_DECLINES_AND_REFUNDS, *OF_PARTIES, *OF_DISPUTES_AND_PAYOUTS)
+
+# These have no window.
+OF_THE_MOMENT = {
+    "merchant_age_days": "Days since the day of the merchant's first transaction, up to 30",
+    "merchant_age_hours": "Hours since the merchant's first transaction, up to 720",
+    "hours_since_previous": "Hours since the merchant's transaction before, up to 720",
+}

@@ -1,0 +1,181 @@
+"""Features in words, for analysts. A name that is none of the measures' gives None."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, time, timedelta, tzinfo
+
+from periscore.features.catalogue import WINDOWED, Feature
+from periscore.features.definitions import OF_THE_MOMENT
+from periscore.features.measure import Measure, Selection
+from periscore.features.windows import (
+    MINUTES_A_DAY,
+    OLDEST_DAYS,
+    PAST_DAYS,
+    USUAL,
+    WINDOWS,
+    Days,
+    Window,
+)
+
+Values = Mapping[str, object]
+
+USUAL_DAYS = f"the {USUAL.length} days that ended {USUAL.ago} days earlier"
+WHEN = {
+    "1h": "in the last hour",
+    "24h": "in the last 24 hours",
+    "1d": "that day",
+    **{f"{days}d": f"in the last {days} days" for days in (3, 7, 30)},
+    "usual": "before the last 10 days",
+}
+AGES = {"merchant_age_days": 24, "merchant_age_hours": 1}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The transactions behind a reason: those `selected`, from `start` up to the row's moment."""
+
+    window: Window
+    when: str
+    selected: Selection
+
+    def start(self, moment: datetime, zone: tzinfo) -> datetime:
+        """`zone` is the one in which the features' days begin."""
+        if isinstance(self.window, Days):
+            back = timedelta(days=self.window.ago + self.window.length - 1)
+            return datetime.combine(moment.astimezone(zone).date() - back, time(), zone).astimezone(
+                UTC
+            )
+        minute = math.floor(moment.timestamp() / 60)
+        return datetime.fromtimestamp(self.window.first_minute(minute) * 60, UTC)
+
+
+def evidence(name: str) -> Evidence | None:
+    if feature := WINDOWED.get(name):
+        return Evidence(WINDOWS[feature.window], WHEN[feature.window], feature.measure.behind)
+    return None
+
+
+def measure_of(name: str) -> str:
+    """The same for all features that tell an analyst of one thing."""
+    if feature := WINDOWED.get(name):
+        return feature.measure.topic or feature.measure.name
+    return "merchant_age" if name in AGES else name
+
+
+def describe(name: str) -> str | None:
+    if name == "mcc":
+        return "The merchant's category code."
+    if name in OF_THE_MOMENT:
+        return f"{OF_THE_MOMENT[name]}."
+    if not (feature := WINDOWED.get(name)):
+        return None
+    measure = feature.measure
+    if feature.window == "usual":
+        return f"{measure.definition}, {'per day ' * (measure.kind == 'total')}in {USUAL_DAYS}."
+    text = f"{measure.definition}, {WHEN[feature.window]}"
+    if feature.form == "surprise":
+        return f"{text}: how unusual it is for this merchant. Beyond 3 or -3 is rare by chance."
+    if feature.form == "vs_past":
+        how = {"total": "as a multiple of its pace in", "size": "as a multiple of that in"}
+        return f"{text}, {how.get(measure.kind, 'less that in')} the {PAST_DAYS} days before."
+    return f"{text}."
+
+
+def known(values: Values, name: str) -> float | None:
+    value = values.get(name)
+    return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
+
+
+def spelled(measure: Measure, value: float) -> str:
+    if measure.kind == "spread":
+        return f"{math.exp(min(value, 30)):,.1f}"
+    if measure.unit == "percent":
+        percent = max(round(value * 100, 2), 0.0)
+        return f"{percent:,.0f}%" if percent >= 10 else f"{percent:.2g}%"
+    if measure.unit == "money":
+        return f"{value:,.0f}" if value >= 100 or value == 0 else f"{value:.2f}"
+    return "under 1" if 0 < value < 0.75 else f"{value:,.0f}"
+
+
+def days_in(window: Window) -> float:
+    return window.length if isinstance(window, Days) else window.length / MINUTES_A_DAY
+
+
+def own_past(feature: Feature, value: float, values: Values) -> str | None:
+    """What the merchant itself did before, from the comparison that the feature makes."""
+    measure = feature.measure
+    usual = known(values, f"{measure.name}_usual")
+    change = known(values, Feature(measure, feature.window, "vs_past").name)
+    if change is not None and (feature.form == "vs_past" or usual is None):
+        if measure.kind in ("share", "spread"):
+            return f"{spelled(measure, value - change)} in the {PAST_DAYS} days before"
+        if change > 0 and measure.kind == "size":
+            return f"{spelled(measure, value / change)} in the {PAST_DAYS} days before"
+        if change > 0:
+            return f"usually {spelled(measure, value / change)}"
+    if usual is None or feature.window == "usual":
+        return None
+    if measure.kind == "total":
+        usual *= days_in(WINDOWS[feature.window])
+    return f"usually {'at most ' * (measure.part == 'largest')}{spelled(measure, usual)}"
+
+
+def declines_beside(feature: Feature, values: Values) -> tuple[str, str]:
+    """A burst reads differently when much of it is declined."""
+    name = f"decline_rate_{feature.window}"
+    rate, usual = known(values, name), known(values, "decline_rate_usual")
+    if feature.measure.name != "txn_count" or rate is None or rate < max(0.2, 2 * (usual or 0)):
+        return "", ""
+    measure = WINDOWED[name].measure
+    return (
+        f", {spelled(measure, rate)} declined",
+        "" if usual is None else f", and {spelled(measure, usual)}",
+    )
+
+
+def duration(hours: float) -> str:
+    for unit, length in (("days", 24), ("hours", 1), ("minutes", 1 / 60)):
+        if hours >= 2 * length:
+            return f"{hours / length:.0f} {unit}"
+    return f"{hours * 3600:.0f} seconds"
+
+
+def of_the_moment(name: str, value: float) -> str:
+    if name not in AGES:
+        more = "at least " * (value >= OLDEST_DAYS * 24)
+        return f"Its latest transaction came {more}{duration(value)} after the one before."
+    hours = value * AGES[name]
+    if hours >= OLDEST_DAYS * 24:
+        return "It has been trading for a month or more."
+    if hours == 0:
+        return "A new merchant: this is its first day."
+    return f"A new merchant: its first transaction was {duration(hours)} earlier."
+
+
+def sentence(name: str, values: Values, typical: Values) -> str | None:
+    """What a row's `values` say of one feature, against the merchant's own past if they show it,
+    and otherwise against the `typical` merchant. None if they do not hold enough for that."""
+    if name in OF_THE_MOMENT:
+        value = known(values, name)
+        return None if value is None else of_the_moment(name, value)
+    if not (feature := WINDOWED.get(name)):
+        return None
+    measure = feature.measure
+    plain = Feature(measure, feature.window).name
+    if (value := known(values, plain)) is None:
+        return None
+    count = None if feature.window == "usual" else known(values, f"txn_count_{feature.window}")
+    fact = measure.says.format(
+        value=spelled(measure, value),
+        when="a day " * (feature.window == "usual" and measure.kind == "total")
+        + WHEN[feature.window],
+        count="its" if count is None else f"{count:,.0f}",
+    )
+    fact = fact[0].upper() + fact[1:]
+    declined, usually_declined = declines_beside(feature, values)
+    if past := own_past(feature, value, values):
+        return f"{fact}{declined}; {past}{usually_declined}."
+    if (other := known(typical, plain)) is not None:
+        return f"{fact}{declined}; {spelled(measure, other)} for a typical merchant."
+    return f"{fact}{declined}."

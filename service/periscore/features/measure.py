@@ -1,0 +1,51 @@
+"""What a measure consists of. The measures themselves are in `definitions`."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+PARTIES = ("payer", "channel", "country")
+# A card is tested with a payment of at most this much, in the currency of the volumes.
+SMALL_AMOUNT = 5
+
+# A total grows with its window. Totals and sizes are compared with the past as ratios, and shares
+# and spreads as differences.
+Kind = Literal["total", "size", "share", "spread"]
+Unit = Literal["count", "money", "percent", "number"]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The transactions behind a measure. `notable` says which of them show it best."""
+
+    types: tuple[str, ...] = ("payment", "refund")
+    declined: bool | None = None
+    notable: Literal[
+        "latest", "largest", "small", "round", "night", "payer", "channel", "country"
+    ] = "latest"
+
+
+@dataclass(frozen=True)
+class Measure:
+    """The total `part`, divided by the total `whole` if there is one.
+
+    It is a feature in each of `windows`. If `compared`, it is one in each window of `COMPARED` too,
+    with its `_vs_past`; if `surprising`, in each of `SURPRISED`, with its `_surprise`, and as `_usual`.
+    A table whose transactions lack the field `needs` leaves it out.
+
+    `says` is its sentence: `{value}` is the measure, `{when}` the window and `{count}` the number of
+    transactions in it. Reasons about measures with one `topic` are merged.
+    """
+
+    name: str
+    definition: str
+    says: str
+    kind: Kind
+    unit: Unit
+    part: str
+    whole: str = "one"
+    needs: str | None = None
+    windows: tuple[str, ...] = ()
+    compared: bool = False
+    surprising: bool = False
+    topic: str | None = None
+    behind: Selection = Selection()

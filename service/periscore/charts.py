@@ -22,7 +22,10 @@ def draw(
     labels: Sequence[str] = (),
     **options: Any,
 ) -> Markup:
-    """Series get the classes `color-0`, `color-1` and so on. The page supplies the legend."""
+    """Series get the classes `color-0`, `color-1` and so on. The page supplies the legend.
+
+    A value of None leaves a gap.
+    """
     step = len(labels) // MAX_LABELS + 1
     chart = getattr(pygal, kind)(
         **{
@@ -43,6 +46,7 @@ def draw(
             "min_scale": 3,
             "dots_size": 2,
             "include_x_axis": True,
+            "allow_interruptions": True,
             "value_formatter": spell,
             "no_data_text": "No data yet",
             **options,

@@ -1,25 +1,43 @@
 """Numbers and times as a person would say them."""
 
 import math
-from datetime import datetime
-
-from markupsafe import Markup
+from datetime import date, datetime
 
 from periscore.clock import now
-from periscore.inference.manifest import Manifest
 
 UNITS = (("d", 86_400), ("h", 3600), ("min", 60))
-COMMON = 0.2
+SCALES = (("bn", 1e9), ("M", 1e6), ("k", 1e3))
 
 
 def percent(share: float | None, digits: int | None = None) -> str:
-    if share is None:
+    """Without `digits`, three significant ones and never an exponent."""
+    if share is None or not math.isfinite(share):
         return "unknown"
-    return f"{share * 100:.3g}%" if digits is None else f"{share:.{digits}%}"
+    if digits is not None:
+        return f"{share:.{digits}%}"
+    whole_digits = math.floor(math.log10(abs(share) * 100)) + 1 if share else 1
+    text = f"{share * 100:,.{max(3 - whole_digits, 1 if whole_digits < 3 else 0)}f}"
+    return (text.rstrip("0").rstrip(".") if "." in text else text) + "%"
 
 
 def count(number: float) -> str:
     return f"{number:,.0f}"
+
+
+def plural(number: float, noun: str) -> str:
+    return f"{count(number)} {noun}{'' if number == 1 else 's'}"
+
+
+def money(amount: float | None, digits: int = 0) -> str:
+    return "unknown" if amount is None else f"{amount:z,.{digits}f}"
+
+
+def short(number: float) -> str:
+    """For a chart's axis: 1.5k, 20M."""
+    for suffix, size in SCALES:
+        if abs(number) >= size:
+            return f"{number / size:.4g}{suffix}"
+    return f"{number:.4g}"
 
 
 def duration(seconds: float | None) -> str:
@@ -39,22 +57,5 @@ def moment(time: datetime) -> str:
     return f"{time:%Y-%m-%d %H:%M} UTC"
 
 
-def odds(p_value: float, manifest: Manifest) -> str:
-    """Nothing is called rarer than the model's reference rows can show."""
-    rows = manifest.validation.calibration_rows
-    if p_value * (rows + 1) < 1:
-        return f"rarer than 1 in {rows:,}"
-    return "common" if p_value > COMMON else f"1 in {float(f'{1 / p_value:.2g}'):,.0f}"
-
-
-def breakable(name: str) -> Markup:
-    """A long feature name may wrap after an underscore."""
-    return Markup("_<wbr>").join(name.split("_"))
-
-
-def standing(score: float, p_value: float, manifest: Manifest) -> str:
-    if score > manifest.extrapolated_above:
-        return f"Higher than all {manifest.validation.calibration_rows:,} reference rows"
-    digits = max(math.ceil(-math.log10(p_value)) - 2, 0)
-    share = math.floor((1 - p_value) * 10 ** (digits + 2)) / 10**digits
-    return f"Higher than {share:.{digits}f}% of ordinary merchants"
+def day(when: date) -> str:
+    return f"{when:%b} {when.day}"

@@ -15,7 +15,7 @@ from periscore.inference.scorer import Scorer, threshold
 from periscore.inference.values import Value
 from periscore.labels import store as labels
 from periscore.monitoring.store import highs_of
-from periscore.wording import standing
+from periscore.web.dashboard.phrases import rank
 
 HISTORY_DAYS = 60
 
@@ -68,7 +68,7 @@ def evidence(
     }
     return {
         "decision": decision,
-        "standing": standing(decision["score"], decision["p_value"], scorer.manifest),
+        "standing": rank(decision["score"], decision["p_value"], scorer.manifest),
         "reasons": reasons,
         "values": values,
         "sources": {

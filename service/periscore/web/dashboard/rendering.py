@@ -1,5 +1,6 @@
-"""Turning templates into responses that carry the security headers."""
+"""Pages, redirects and refusals, for a browser and for the script that sends its forms."""
 
+from collections.abc import Sequence
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import urlencode
@@ -14,6 +15,7 @@ from periscore.access.principal import Scope
 from periscore.inference.reasons import spelled
 from periscore.web.api.guard import is_page
 from periscore.web.api.problems import Problem
+from periscore.web.dashboard import notices, phrases
 
 HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -35,27 +37,57 @@ templates.globals["version"] = __version__
 templates.filters |= {
     function.__name__: function
     for function in (
-        *(wording.percent, wording.count, wording.duration, wording.age),
-        *(wording.moment, wording.odds, wording.breakable, spelled),
+        *(wording.percent, wording.count, wording.plural, wording.money, wording.duration),
+        *(wording.age, wording.moment, wording.day, phrases.odds, phrases.breakable, spelled),
     )
 }
 
 
+def from_script(request: HTTPConnection) -> bool:
+    return request.headers.get("x-requested-with") == "fetch"
+
+
 def page(request: HTTPConnection, name: str, status: int = 200, /, **context: Any) -> HTMLResponse:
     user = getattr(request.state, "principal", None)
+    # A queue that refreshes itself in another tab must not use up the notice.
+    notice = None if from_script(request) or not user else notices.waiting(request)
     html = templates.get_template(f"{name}.html").render(
-        user=user,
-        is_admin=bool(user and user.may(Scope.ADMIN)),
-        csrf=(user and user.csrf_token) or "",
-        path=request.scope["path"],
-        live=request.state.follower.live,
-        **context,
+        {
+            "user": user,
+            "is_admin": bool(user and user.may(Scope.ADMIN)),
+            "csrf": (user and user.csrf_token) or "",
+            "path": request.scope["path"],
+            "live": request.state.follower.live,
+            "notice": notice,
+            "query": "",
+            **context,
+        }
     )
-    return HTMLResponse(html, status, HEADERS)
+    response = HTMLResponse(html, status, HEADERS)
+    if notice:
+        response.delete_cookie(notices.COOKIE)
+    return response
 
 
-def go_to(address: str) -> RedirectResponse:
-    return RedirectResponse(address, HTTPStatus.SEE_OTHER)
+class Redirect(RedirectResponse):
+    """The script is only told the address: `fetch` would follow it, and the page load twice."""
+
+    async def __call__(self, scope: types.Scope, receive: types.Receive, send: types.Send) -> None:
+        if from_script(HTTPConnection(scope)):
+            self.status_code = HTTPStatus.OK
+        await super().__call__(scope, receive, send)
+
+
+def go_to(address: str) -> Response:
+    return Redirect(address, HTTPStatus.SEE_OTHER)
+
+
+def done(address: str, text: str = "", *, warning: str = "", undo: Sequence[str] = ()) -> Response:
+    """Go to a page, which says what has just been done."""
+    response = go_to(address)
+    notice = notices.Notice(text=text, warning=warning, undo=list(undo))
+    response.set_cookie(notices.COOKIE, notices.encode(notice), max_age=60, httponly=True)
+    return response
 
 
 def own_address(address: str) -> str:
@@ -64,12 +96,14 @@ def own_address(address: str) -> str:
 
 
 def refusal(scope: types.Scope, problem: Problem) -> Response:
-    """A page for a person, and a problem document for a program."""
+    """A page for a person, and a problem document for a program or the script."""
     if not is_page(scope["path"]):
         return problem.response()
-    request = HTTPConnection(scope)
-    if problem.status == HTTPStatus.UNAUTHORIZED:
+    request, changing = HTTPConnection(scope), scope["method"] == "POST"
+    problem.detail = phrases.complaint(problem)
+    if from_script(request):
+        return problem.response()
+    if problem.status == HTTPStatus.UNAUTHORIZED and not changing:
         wanted = f"{scope['path']}?{scope['query_string'].decode('latin-1')}".rstrip("?")
-        comes_back = scope["method"] == "GET" and wanted != "/"
-        return go_to("/login" + f"?{urlencode({'next': wanted})}" * comes_back)
-    return page(request, "error", problem.status, problem=problem.document())
+        return go_to("/login" if wanted == "/" else f"/login?{urlencode({'next': wanted})}")
+    return page(request, "error", problem.status, problem=problem.document(), changing=changing)

@@ -1,0 +1,1 @@
+"""Merchants: their names, standing and holds."""

@@ -1,0 +1,1 @@
+"""Rules: conditions on features that open an alert or hold payouts."""

@@ -6,49 +6,29 @@ from typing import Annotated
 
 import typer
 
-from periscore.cli.terminal import DAY, DayFirst, Decimal, Out, open_table, progress
+from periscore.cli.columns import TransactionFiles, transaction_options
+from periscore.cli.terminal import DAY, Out, progress
 
 app = typer.Typer()
 
-USED_IF_PRESENT = "Columns used where they exist"
-
-
-def optional_column(name: str, meaning: str) -> object:
-    return typer.Option(help=meaning, show_default=name, rich_help_panel=USED_IF_PRESENT)
-
 
 @app.command()
+@transaction_options
 def features(
-    transactions: Annotated[Path, typer.Argument(metavar="TRANSACTIONS")],
+    files: TransactionFiles,
     out: Out,
-    merchant: Annotated[str, typer.Option(help="The merchant column.")] = "merchant_id",
-    time: Annotated[str, typer.Option(help="The time column.")] = "time",
-    amount: Annotated[
-        str, typer.Option(help="The amount column. Negative is a refund.")
-    ] = "amount",
-    payer: Annotated[str | None, optional_column("payer", "A card or customer id.")] = None,
-    status: Annotated[str | None, optional_column("status", "Approved or declined.")] = None,
-    refund: Annotated[str | None, optional_column("refund", "Whether it is a refund.")] = None,
-    channel: Annotated[str | None, optional_column("channel", "Such as online.")] = None,
-    country: Annotated[str | None, optional_column("country", "The payer's country.")] = None,
-    mcc: Annotated[str | None, optional_column("mcc", "The merchant's trade.")] = None,
-    label: Annotated[
-        str | None, optional_column("label", "1 for a fraudulent transaction.")
+    live: Annotated[
+        bool, typer.Option("--live", help="Write rows at moments within the day.")
+    ] = False,
+    rates: Annotated[Path | None, typer.Option(help="A table of currency and rate.")] = None,
+    merchants: Annotated[
+        Path | None, typer.Option(help="A table of merchant_id and onboarding columns.")
     ] = None,
-    approved: Annotated[
-        list[str] | None, typer.Option(help="A status that is; all others are declined.")
+    frauds: Annotated[
+        Path | None, typer.Option(help="A table of merchant_id, date and, if known, first_date.")
     ] = None,
-    declined: Annotated[
-        list[str] | None, typer.Option(help="A status that is; all others are approved.")
-    ] = None,
-    timezone: Annotated[str, typer.Option(help="Where days begin at midnight.")] = "UTC",
-    times_in: Annotated[
-        str | None,
-        typer.Option(help="The zone of times that have no offset.", show_default="--timezone"),
-    ] = None,
-    frauds: Annotated[Path | None, typer.Option(help="A table of merchant_id and date.")] = None,
     fraud_days: Annotated[
-        int, typer.Option(min=0, help="Days before that date that are fraud too.")
+        int, typer.Option(min=0, help="Days before that date that are fraud, without a first_date.")
     ] = 30,
     since: Annotated[
         datetime | None, typer.Option(formats=DAY, help="The first day to write.")
@@ -56,49 +36,33 @@ def features(
     until: Annotated[
         datetime | None, typer.Option(formats=DAY, help="The last day to write.")
     ] = None,
-    decimal: Decimal = None,
-    day_first: DayFirst = None,
 ) -> None:
-    """Turn transactions into one row of features per merchant and day."""
-    from periscore.features.intake import FileLayout
-    from periscore.features.table import FraudList, build_features
+    """Turn transactions into features: a row for each merchant and day, or several with --live."""
+    from periscore.features.frauds import FraudList
+    from periscore.features.onboarding import Onboarding
+    from periscore.features.table import TableOptions, build_features
 
-    optional = {
-        "payer": payer,
-        "status": status,
-        "refund": refund,
-        "channel": channel,
-        "country": country,
-        "mcc": mcc,
-        "label": label,
-    }
-    layout = FileLayout(
-        merchant,
-        time,
-        amount,
-        optional,
-        timezone,
-        times_in,
-        (*(approved or ()),),
-        (*(declined or ()),),
+    transactions = files.open()
+    options = TableOptions(
+        live=live,
+        rates=files.table(rates) if rates else None,
+        onboarding=Onboarding(files.table(merchants), files.merchant) if merchants else None,
+        frauds=FraudList(files.table(frauds), fraud_days, transactions.layout) if frauds else None,
+        span=((since or datetime.min).date(), (until or datetime.max).date()),  # noqa: DTZ901
     )
-    listed = FraudList(open_table(frauds, decimal, day_first), fraud_days) if frauds else None
-    days = (since or datetime.min).date(), (until or datetime.max).date()  # noqa: DTZ901
     with progress() as report:
-        built = build_features(
-            open_table(transactions, decimal, day_first), layout, out, listed, days, report
-        )
-    typer.echo(f"Used {', '.join(f'{column} as {role}' for role, column in built.roles.items())}")
+        built = build_features(transactions, out, options, report)
+    account = transactions.account
+    typer.echo("\n".join(account.lines()))
+    if options.frauds:
+        guessed = options.frauds.dates["first"].null_count()
+        start = f"the {fraud_days} days before it" if guessed else "the days from its first_date"
+        if 0 < guessed < len(options.frauds.dates):
+            start = f"the days from its first_date, or else {start},"
+        typer.echo(f"Each listed date and {start} are fraud; later days are dropped")
+    for warning in built.warnings:
+        typer.echo(f"Warning: {warning}")
     typer.echo(
-        f"Days begin at midnight in {timezone}; times without an offset are in {times_in or timezone}"
-    )
-    if frauds:
-        typer.echo(
-            f"Each listed date and the {fraud_days} days before it are fraud; later days are dropped"
-        )
-    if built.unmatched_frauds:
-        typer.echo(f"Warning: {built.unmatched_frauds:,} listed merchants have no transactions")
-    typer.echo(
-        f"{built.transactions:,} transactions of {built.merchants:,} merchants gave {built.rows:,} "
-        f"rows, {built.frauds:,} labelled fraud. Written to {out}"
+        f"{account.transactions:,} transactions of {account.merchants:,} merchants gave "
+        f"{built.rows:,} rows, {built.frauds:,} labelled fraud. Written to {out}"
     )

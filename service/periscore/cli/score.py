@@ -7,11 +7,12 @@ import typer
 import periscore
 from periscore.cli.terminal import (
     AllowAbsent,
-    Data,
     Decimal,
+    Encoding,
     IdColumn,
     ModelFolder,
     Out,
+    Sources,
     open_table,
     progress,
 )
@@ -22,7 +23,7 @@ app = typer.Typer()
 @app.command()
 def score(
     model: ModelFolder,
-    data: Data,
+    data: Sources,
     out: Out,
     id_: IdColumn = None,
     reasons: Annotated[
@@ -30,6 +31,7 @@ def score(
     ] = False,
     allow_absent: AllowAbsent = False,
     decimal: Decimal = None,
+    encoding: Encoding = None,
 ) -> None:
     """Score a table of any size, keeping its order."""
     from periscore.tables.scoring import score_file
@@ -37,7 +39,7 @@ def score(
     with progress() as report:
         rows, flagged = score_file(
             periscore.load(model),
-            open_table(data, decimal),
+            open_table(data, decimal, encoding=encoding),
             out,
             id_column=id_,
             reasons=reasons,

@@ -20,6 +20,12 @@ ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A model bund
 Data = Annotated[
     Path, typer.Argument(metavar="DATA", help="CSV, TSV, Parquet, JSON Lines or xlsx.")
 ]
+Sources = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="DATA...", help="Files or folders of CSV, TSV, Parquet, JSON Lines or xlsx."
+    ),
+]
 Out = Annotated[Path, typer.Option(help="The table to write: .parquet, .csv, .tsv or .jsonl.")]
 IdColumn = Annotated[
     str | None, typer.Option("--id", help="The merchant column.", show_default="merchant_id")
@@ -43,12 +49,23 @@ DayFirst = Annotated[
         "--day-first/--month-first", help="How to read 01/02/2027.", rich_help_panel=FILES
     ),
 ]
+Encoding = Annotated[
+    str | None,
+    typer.Option(
+        help="That of text files, such as cp1252.", show_default="UTF-8", rich_help_panel=FILES
+    ),
+]
 
 
-def open_table(path: Path, decimal: Decimal, day_first: bool | None = None) -> "Table":
+def open_table(
+    source: Path | Sequence[Path],
+    decimal: Decimal,
+    day_first: bool | None = None,
+    encoding: str | None = None,
+) -> "Table":
     from periscore.tables.reader import Conventions, Table
 
-    return Table(path, Conventions(decimal, day_first))
+    return Table(source, Conventions(decimal, day_first, encoding or Conventions.encoding))
 
 
 @contextmanager

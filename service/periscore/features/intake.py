@@ -1,124 +1,141 @@
-"""Reading a transactions table into the few columns that features are made from."""
+"""From the rows of a file to records, before repeats and steps are merged."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 import polars as pl
 
 from periscore.errors import PeriscoreError
-from periscore.inference.frames import parse_numbers, refuse, to_categories, to_numbers
-from periscore.tables.cells import (
-    YES_OR_NO,
-    to_flags,
-    to_ids,
-    to_labels,
-    to_merchants,
-    to_words,
-)
+from periscore.features.account import Account
+from periscore.features.layout import FileLayout, find_roles
+from periscore.features.money import MOST_CURRENCIES, to_amounts, to_currencies
+from periscore.features.record import TYPE
+from periscore.features.vocabulary import Vocabulary
+from periscore.inference.frames import CellError, fold, parse_numbers, refuse, to_categories
+from periscore.tables.cells import YES_OR_NO, to_countries, to_ids, to_labels, to_words
 from periscore.tables.reader import Table
-from periscore.tables.times import check_zone
+from periscore.tables.times import to_moments, usual_clock
+from periscore.zones import zone_named
 
-# Amounts are summed as whole numbers of this fraction, so that no sum depends on its order.
-AMOUNT_UNITS = 10_000
-LARGEST_AMOUNT = 1e12
-NIGHT_ENDS = 6
-
-APPROVED = (
-    *("approved", "accepted", "authorized", "authorised", "captured", "completed", "complete"),
-    *("ok", "paid", "settled", "succeeded", "success", "successful", "pending", "00"),
-)
-DECLINED = ("declined", "decline", "denied", "error", "failed", "failure", "refused", "rejected")
-REFUNDS = ("refund", "refunded", "reversal", "reversed", "return", "returned")
-SALES = ("sale", "purchase", "payment", "charge")
-USUAL_NAMES = {
-    "payer": ("payer", "payer_id"),
-    "status": ("status",),
-    "refund": ("refund", "is_refund", "refunded"),
-    "channel": ("channel",),
-    "country": ("country",),
-    "mcc": ("mcc",),
-    "label": ("label",),
+READERS = {
+    "id": to_ids,
+    "payer": to_ids,
+    "channel": to_words,
+    "country": to_countries,
+    "mcc": to_categories,
+    "label": to_labels,
 }
+NUMERIC_ROLES = ("amount", "refund", "mcc", "label")
+ROW = "periscore_row"
 
 
-@dataclass(frozen=True)
-class FileLayout:
-    """Which column holds what. An optional one that is not named is looked for by its usual name.
+class Intake:
+    """Beside the record's fields, a row has its `stage` and `step`, and any `refunded` part."""
 
-    Days begin at midnight in `timezone`. Times that have no offset are in `clock`, or else in
-    `timezone`. If `approved` or `declined` lists statuses, every other status is the opposite.
-    """
+    def __init__(self, table: Table, layout: FileLayout, account: Account) -> None:
+        zone_named(layout.timezone)
+        zone_named(layout.clock or layout.timezone)
+        self._table, self._layout, self._account = table, layout, account
+        self._vocabulary = Vocabulary(layout.means, layout.approved, layout.declined)
+        self.roles = find_roles(table, layout)
+        self.time_columns = [table.require(name) for name in layout.time]
+        self.clock = layout.clock or usual_clock(self.time_columns, layout.timezone)
+        self._refunds_are_amounts = "amount" in fold(self.roles.get("refund", "")) or None
+        self.currencies: set[str] = set()
 
-    merchant: str
-    time: str
-    amount: str
-    optional: dict[str, str | None] = field(default_factory=dict)
-    timezone: str = "UTC"
-    clock: str | None = None
-    approved: tuple[str, ...] = ()
-    declined: tuple[str, ...] = ()
+    def batches(self) -> Iterator[pl.DataFrame]:
+        columns = [*self.roles.values(), *self.time_columns]
+        verbatim = [column for role, column in self.roles.items() if role not in NUMERIC_ROLES]
+        for source, batch in self._table.map_sources(self._convert, columns, verbatim):
+            if len(batch):
+                yield batch.with_columns(source=pl.lit(source, pl.UInt32))
+        with self._table.blamed():
+            self._vocabulary.check_options()
+            if self._vocabulary.has_step_rows and "id" not in self.roles:
+                raise PeriscoreError(
+                    "has a row for each step of a payment. Name the column that ties the steps "
+                    "together with --id."
+                )
 
+    def _convert(self, batch: pl.DataFrame) -> pl.DataFrame:
+        """Rows are skipped before their other cells are read, which may hold anything."""
+        self._account.rows += len(batch)
+        merchants = to_ids(batch[self.roles["merchant"]])
+        self._account.skip("name no merchant", merchants.null_count())
+        named = merchants.is_not_null()
+        batch = batch.with_row_index(ROW).filter(named)
+        if not len(batch):
+            return batch
+        try:
+            read = self._read_words(batch).with_columns(merchant_id=merchants.filter(named))
+            for word, rows in read["skipped"].drop_nulls().value_counts().rows():
+                self._account.skip(f"are bookkeeping: {word}", rows)
+            kept = read["skipped"].is_null()
+            batch = batch.filter(kept)
+            return self._records(batch, read.filter(kept)) if len(batch) else batch
+        except CellError as error:
+            error.index = batch[error.index, ROW]
+            raise
 
-def read_transactions(
-    table: Table, layout: FileLayout
-) -> tuple[dict[str, str], Iterator[pl.DataFrame]]:
-    """The column used for each role, and the converted batches."""
-    check_zone(layout.timezone)
-    check_zone(layout.clock or layout.timezone)
-    if layout.approved and layout.declined:
-        raise PeriscoreError("Give --approved or --declined, not both.")
-    roles = {role: table.require(getattr(layout, role)) for role in ("merchant", "time", "amount")}
-    for role, names in USUAL_NAMES.items():
-        if column := table.choose(layout.optional.get(role), *names):
-            roles[role] = column
+    def _text(self, batch: pl.DataFrame, role: str) -> pl.Series:
+        if role in self.roles:
+            return to_categories(batch[self.roles[role]])
+        return pl.repeat(None, len(batch), dtype=pl.String, eager=True)
 
-    def convert(batch: pl.DataFrame) -> pl.DataFrame:
-        cells = {role: batch[column] for role, column in roles.items()}
-        times = table.times(cells["time"], layout.timezone, layout.clock)
-        amounts = to_numbers(cells["amount"]).cast(pl.Float64)
-        refuse(cells["amount"], amounts.abs() > LARGEST_AMOUNT, "is too large for an amount.")
-        columns = {
-            "merchant": to_merchants(cells["merchant"]),
-            "day": times.dt.date().cast(pl.Int32),
-            "night": times.dt.hour() < NIGHT_ENDS,
-            "amount": (amounts.abs() * AMOUNT_UNITS).round().cast(pl.Int64),
-            "refund": (amounts < 0).fill_null(False),
-        }
-        if "status" in cells:
-            columns["declined"] = is_declined(cells["status"], layout)
-            columns["refund"] |= to_words(cells["status"]).is_in(REFUNDS).fill_null(False)
+    def _read_words(self, batch: pl.DataFrame) -> pl.DataFrame:
+        types = self._text(batch, "type")
+        if "refund" in self.roles and not self._holds_amounts(batch[self.roles["refund"]]):
+            flags = {word: "refund" if yes else None for word, yes in YES_OR_NO.items()}
+            marked = to_categories(batch[self.roles["refund"]], lambda w: flags.get(w.lower(), w))
+            types = types.fill_null(marked).alias(
+                types.name if "type" in self.roles else marked.name
+            )
+        return self._vocabulary.read(types, self._text(batch, "status"))
+
+    def _holds_amounts(self, cells: pl.Series) -> bool:
+        """The refund column may hold yes or no, a type, or the part of the sale that was refunded."""
+        numbers, stray = parse_numbers(cells)
+        is_amount = (numbers != 0) & (numbers != 1)
+        if self._refunds_are_amounts is None and (stray.any() or (numbers != 0).any()):
+            self._refunds_are_amounts = not stray.any() and is_amount.any()
+        if not self._refunds_are_amounts:
+            reason = (
+                "is neither yes nor no. If these are amounts, put 'amount' in the column's name."
+            )
+            refuse(cells, is_amount, reason)
+        return bool(self._refunds_are_amounts)
+
+    def _records(self, batch: pl.DataFrame, read: pl.DataFrame) -> pl.DataFrame:
+        layout, cells = self._layout, {role: batch[name] for role, name in self.roles.items()}
+        first_time = self._table.time_column(self.time_columns[0])
+        times = [batch[name] for name in self.time_columns]
+        moments = to_moments(times, first_time, layout.timezone, layout.clock)
+        currencies = self._text(batch, "currency")
+        fields = {role: reader(cells[role]) for role, reader in READERS.items() if role in cells}
+        if "currency" in cells:
+            fields["currency"] = currencies = to_currencies(currencies)
+            self.currencies.update(currencies.drop_nulls().unique())
+            if len(self.currencies) > MOST_CURRENCIES:
+                raise PeriscoreError(f"column {currencies.name!r} does not hold currencies.")
+        fields["amount"] = to_amounts(cells["amount"], currencies, minor_units=layout.minor_units)
         if "refund" in cells:
-            columns["refund"] |= is_refund(cells["refund"])
-        if "payer" in cells:
-            payers = to_ids(cells["payer"])
-            columns["payer"] = payers.hash().set(payers.is_null(), None)
-        readers = {
-            "channel": to_words,
-            "country": to_words,
-            "mcc": to_categories,
-            "label": to_labels,
-        }
-        columns |= {role: read(cells[role]) for role, read in readers.items() if role in cells}
-        return pl.DataFrame(columns)
-
-    verbatim = [roles[role] for role in ("merchant", "payer") if role in roles]
-    return roles, table.map(convert, list(roles.values()), verbatim)
+            parts = cells["refund"] if self._refunds_are_amounts else currencies.clear(len(batch))
+            fields["refunded"] = to_amounts(parts, currencies, minor_units=layout.minor_units).abs()
+        rows = read.with_columns(time=moments.instants, timed=moments.timed, **fields)
+        outgoing = rows["either_way"] & (rows["amount"] < 0).fill_null(False)
+        self._account.skip("are payments that the merchant made", int(outgoing.sum()))
+        return with_types(rows.filter(~outgoing)).drop("either_way", "typed_by_status", "skipped")
 
 
-def is_declined(cells: pl.Series, layout: FileLayout) -> pl.Series:
-    if listed := layout.approved or layout.declined:
-        is_listed = to_words(cells).is_in(to_words(pl.Series(listed)).to_list())
-        return is_listed if layout.declined else ~is_listed
-    meanings = {**dict.fromkeys([*APPROVED, *REFUNDS], False), **dict.fromkeys(DECLINED, True)}
-    reason = "is not a known status. List the statuses with --approved or with --declined."
-    return to_flags(cells, meanings, reason)
-
-
-def is_refund(cells: pl.Series) -> pl.Series:
-    """The column may hold yes or no, a kind of transaction, or a refunded amount."""
-    amounts, stray = parse_numbers(cells)
-    if not stray.any():
-        return amounts.fill_null(0) != 0
-    meanings = {**YES_OR_NO, **dict.fromkeys(REFUNDS, True), **dict.fromkeys(SALES, False)}
-    reason = "does not say whether this is a refund. Use yes or no."
-    return to_flags(cells, meanings, reason).fill_null(False)
+def with_types(rows: pl.DataFrame) -> pl.DataFrame:
+    """Settle each row's type by its words, its sign and its refunded part."""
+    payment, refund = pl.lit("payment", TYPE), pl.lit("refund", TYPE)
+    amount, kind = pl.col("amount"), pl.col("type").fill_null(payment)
+    if "refunded" in rows.columns:
+        part = pl.col("refunded")
+        # A sale whose status says that it was refunded is still a sale.
+        is_sale = (part > 0) & (amount > 0) & pl.col("typed_by_status") & (kind == refund)
+        only_refund = (part > 0) & (amount.fill_null(0) == 0) & (kind == payment)
+        kind = pl.when(is_sale).then(payment).when(only_refund).then(refund).otherwise(kind)
+        amount = pl.when(only_refund).then(part).otherwise(amount)
+    kind = pl.when((kind == payment) & (amount < 0)).then(refund).otherwise(kind)
+    return rows.with_columns(type=kind, amount=amount.abs())

@@ -1,131 +1,112 @@
-"""Building the merchant-day table, a bounded share of the merchants at a time."""
+"""Building the table of features."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from periscore.errors import PeriscoreError
-from periscore.features.intake import FileLayout, read_transactions
-from periscore.features.measures import merchant_days
-from periscore.progress import Report, counted, silent
-from periscore.tables.cells import to_merchants
-from periscore.tables.reader import Table
-from periscore.tables.writer import check_output, write_table
+from periscore.features.frauds import FraudList
+from periscore.features.money import rates_for, read_rates
+from periscore.features.onboarding import Onboarding
+from periscore.features.record import prepare
+from periscore.features.rows import feature_rows
+from periscore.features.transactions import Transactions
+from periscore.inference.recipe import Recipe
+from periscore.progress import Report, silent
+from periscore.tables.reader import Table, TableError
+from periscore.tables.roles import ID, LABEL, LISTED
+from periscore.tables.times import to_clock
+from periscore.tables.writer import TIMEZONE_KEY, check_output, write_table
 
-TRANSACTIONS_AT_ONCE = 500_000
-TIMEZONE_NOTE = "periscore.timezone"
+TIMEZONE_NOTE = TIMEZONE_KEY
 
 
 @dataclass(frozen=True)
-class FraudList:
-    """Merchants with the date of their fraud. That day and the `days` before it are fraud."""
+class TableOptions:
+    """Only the days within `span` are written, but earlier ones still count as their past."""
 
-    table: Table
-    days: int = 30
+    live: bool = False
+    rates: Table | None = None
+    onboarding: Onboarding | None = None
+    frauds: FraudList | None = None
+    span: tuple[date, date] = (date.min, date.max)
 
 
 @dataclass
 class Built:
-    roles: dict[str, str]
-    transactions: int = 0
-    merchants: int = 0
     rows: int = 0
     frauds: int = 0
-    unmatched_frauds: int = 0
-
-
-def fraud_dates(frauds: Table, layout: FileLayout) -> pl.DataFrame:
-    merchant = frauds.find(layout.merchant, "merchant_id", "merchant") or frauds.require(
-        "merchant_id"
-    )
-    day = frauds.find("date", "fraud_date", layout.time) or frauds.require("date")
-
-    def convert(batch: pl.DataFrame) -> pl.DataFrame:
-        days = frauds.times(batch[day], layout.timezone, layout.clock).dt.date()
-        return pl.DataFrame({"merchant_id": to_merchants(batch[merchant]), "fraud_date": days})
-
-    listed = pl.concat(frauds.map(convert, [merchant, day], [merchant]))
-    return listed.group_by("merchant_id").min()
-
-
-def with_listed_labels(rows: pl.DataFrame, dates: pl.DataFrame, days: int) -> pl.DataFrame:
-    """Later days are dropped: what a merchant does once it is caught says nothing of fraud."""
-    before = (pl.col("fraud_date") - pl.col("date")).dt.total_days()
-    label = (before <= days).fill_null(False) | (
-        pl.col("label") if "label" in rows.columns else False
-    )
-    joined = rows.join(dates, "merchant_id", "left", maintain_order="left")
-    return joined.filter(before.fill_null(0) >= 0).with_columns(label=label).drop("fraud_date")
-
-
-def shares(parts: pl.LazyFrame, scratch: Path) -> tuple[pl.Series, list[Path]]:
-    """Number the merchants in order, and sort their transactions into folders of bounded size."""
-    counts = parts.group_by("merchant").len().sort("merchant").collect(engine="streaming")
-    share = (pl.col("len").cast(pl.Int64).cum_sum() - pl.col("len")) // TRANSACTIONS_AT_ONCE
-    numbered = counts.with_row_index("number").select("merchant", "number", share=share)
-    sorted_out = (
-        parts.join(numbered.lazy(), "merchant").drop("merchant").rename({"number": "merchant"})
-    )
-    sorted_out.sink_ipc(
-        pl.PartitionBy(scratch, key="share", include_key=False),
-        compression="lz4",
-        record_batch_size=16_384,
-        mkdir=True,
-    )
-    return counts["merchant"], [scratch / f"share={i}" for i in numbered["share"].unique().sort()]
+    warnings: list[str] = field(default_factory=list)
 
 
 def build_features(
-    table: Table,
-    layout: FileLayout,
+    transactions: Transactions,
     out: Path,
-    frauds: FraudList | None = None,
-    span: tuple[date, date] = (date.min, date.max),
+    options: TableOptions = TableOptions(),
     report: Report = silent,
 ) -> Built:
-    """Only the days within `span` are written, but earlier ones still count as their past."""
-    check_output(out, table.path, frauds.table.path if frauds else None)
-    dates = fraud_dates(frauds.table, layout) if frauds else None
-    roles, batches = read_transactions(table, layout)
-    built = Built(roles)
+    table, zone = transactions.table, transactions.layout.timezone
+    lists = [given.table for given in (options.frauds, options.onboarding) if given]
+    check_output(out, *(path for t in (table, options.rates, *lists) if t for path in t.paths))
+    rates = read_rates(options.rates) if options.rates else None
+    if rates and "currency" not in transactions.roles:
+        raise TableError(f"{table.name}: --rates needs a currency column. Name it with --currency.")
     out.parent.mkdir(parents=True, exist_ok=True)
     # Beside the output, because the system's temporary folder may be in memory.
-    with TemporaryDirectory(prefix=".periscore-", dir=out.parent) as scratch:
-        parts: list[Path] = []
-        refunds = "refund" in roles or "status" in roles
-        for batch in batches:
-            parts.append(Path(scratch, f"{len(parts)}.part"))
-            batch.write_ipc(parts[-1], compression="lz4")
-            built.transactions += len(batch)
-            refunds |= batch["refund"].any()
-            report("Reading transactions", built.transactions, table.rows)
-        merchants, folders = shares(pl.scan_ipc(parts, glob=False), Path(scratch))
-        built.merchants = len(merchants)
-        if dates is not None:
-            built.unmatched_frauds = int((~dates["merchant_id"].is_in(merchants.implode())).sum())
-            if built.unmatched_frauds == len(dates):
-                raise PeriscoreError(
-                    f"No merchant of the fraud list, such as {dates[0, 0]!r}, is in {table.name}, "
-                    f"whose ids look like {merchants[0]!r}."
-                )
+    with transactions.sorted(out.parent, "Building features", report) as found:
+        with table.blamed():
+            recipe = Recipe(
+                timezone=zone,
+                rates=rates_for(found.currencies, rates),
+                live=options.live,
+                fields=transactions.fields,
+                attributes=options.onboarding.names if options.onboarding else (),
+            )
+        built = Built(warnings=list(unmatched(options, found.merchants)))
+        begins = to_clock(found.earliest, zone).dt.date().to_physical()[0]
 
-        def rows() -> Iterator[pl.DataFrame]:
-            for folder in counted(folders, "Building features", len(folders), report):
-                own = pl.scan_ipc(list(folder.iterdir()), glob=False, hive_partitioning=False)
-                days = merchant_days(own.collect(), refunds=refunds).filter(
-                    pl.col("date").is_between(*span)
-                )
-                days = days.with_columns(merchant=merchants[days["merchant"]])
-                days = days.rename({"merchant": "merchant_id"})
-                if frauds and dates is not None:
-                    days = with_listed_labels(days, dates, frauds.days)
-                if "label" in days.columns:
-                    built.frauds += int(days["label"].sum())
-                yield days.cast({pl.Boolean: pl.Int8})
+        def rows_of(batch: pl.DataFrame) -> pl.DataFrame:
+            first = batch[0, "merchant"]
+            prepared = prepare(batch.with_columns(pl.col("merchant") - first), recipe)
+            rows = feature_rows(prepared, recipe, begins)
+            ids = found.merchants.gather(rows["merchant"] + first)
+            rows = finished(rows.with_columns(merchant=ids).rename({"merchant": ID}), options, zone)
+            built.frauds += int(rows[LABEL].sum()) if LABEL in rows.columns else 0
+            return rows
 
-        built.rows = write_table(rows(), out, {TIMEZONE_NOTE: layout.timezone})
+        built.rows = write_table(map(rows_of, found.batches), out, recipe)
     return built
+
+
+def finished(rows: pl.DataFrame, options: TableOptions, zone: str) -> pl.DataFrame:
+    """The rows that were asked for, with onboarding columns and labels."""
+    days = to_clock(rows["time"], zone).dt.date() if options.live else rows["date"]
+    wanted = days.is_between(*options.span)
+    if not wanted.all():
+        rows, days = rows.filter(wanted), days.filter(wanted)
+    if options.onboarding:
+        rows = options.onboarding.joined(rows)
+    if options.frauds:
+        rows = options.frauds.labelled(rows, days)
+    return rows.with_columns(rows[n].cast(pl.Int8) for n in (LABEL, LISTED) if n in rows.columns)
+
+
+def unmatched(options: TableOptions, merchants: pl.Series) -> Iterator[str]:
+    """Warnings of merchants that a list and the transactions do not share."""
+
+    def shared_with(table: Table, listed: pl.Series, name: str) -> int:
+        if count := int(listed.is_in(merchants.implode()).sum()):
+            return count
+        raise TableError(
+            f"{table.name}: No merchant of the {name}, such as {listed[0]!r}, has transactions, "
+            f"whose ids look like {merchants[0]!r}."
+        )
+
+    if frauds := options.frauds:
+        if idle := len(frauds.dates) - shared_with(frauds.table, frauds.dates[ID], "fraud list"):
+            yield f"{idle:,} listed merchants have no transactions"
+    if onboarding := options.onboarding:
+        if absent := len(merchants) - shared_with(onboarding.table, onboarding.rows[ID], "table"):
+            yield f"{absent:,} merchants are not in {onboarding.table.name}"

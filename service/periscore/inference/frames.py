@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -117,7 +117,7 @@ def to_numbers(cells: pl.Series) -> pl.Series:
     return numbers
 
 
-def to_categories(cells: pl.Series) -> pl.Series:
+def to_categories(cells: pl.Series, respell: Callable[[str], str | None] = str) -> pl.Series:
     """Each distinct cell goes through the rule that the API applies to a single value."""
     if cells.dtype.is_float():
         cells = cells.fill_nan(None)
@@ -127,11 +127,15 @@ def to_categories(cells: pl.Series) -> pl.Series:
     texts = []
     for value in distinct:
         try:
-            texts.append(category(value))
+            text = category(value)
         except ValueError as error:
-            raise CellError(cells, cells.is_in([value]), f"{error}.") from None
+            bad = cells.is_not_null() if cells.dtype.is_nested() else cells == value
+            raise CellError(cells, bad, f"{error}.") from None
+        texts.append(text and respell(text))
+    if cells.dtype == pl.String and texts == distinct.to_list():
+        return cells
     if not texts:
-        return cells.cast(pl.String)
+        return pl.repeat(None, len(cells), dtype=pl.String, eager=True).alias(cells.name)
     return cells.replace_strict(distinct, texts, default=None, return_dtype=pl.String)
 
 

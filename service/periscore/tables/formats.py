@@ -1,115 +1,91 @@
-"""Opening each kind of file as a lazy frame. Text formats give every cell as text."""
+"""Which files make up a table, and which reader each one takes."""
 
-import gzip
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
+from urllib.parse import unquote
 
 import polars as pl
-from python_calamine import CalamineWorkbook
 
 from periscore.errors import PeriscoreError
-from periscore.inference.frames import check_distinct
-from periscore.tables.layout import (
-    SAMPLE_ROWS,
-    column_names,
-    find_header,
-    find_separator,
-    split,
-)
+from periscore.inference.frames import from_any
+from periscore.tables.limits import batch_rows
+from periscore.tables.parquet import Parquet
+from periscore.tables.text import Delimited, JsonLines
+from periscore.tables.workbook import Workbook
+from periscore.tables.writer import RECIPE_SUFFIX
 
-HEAD_BYTES = 2**20
-# A workbook's table is its largest sheet, if that is this many times the size of any other.
-SHEET_LEAD = 5
+NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+# What writers and editors leave beside a table's parts.
+IGNORED_STARTS, IGNORED_ENDS = (".", "_", "~$"), (RECIPE_SUFFIX, ".crc", ".md")
 
 
-class Opened(NamedTuple):
+class Format(Protocol):
     """`separator` is None for formats that have no blank or total rows."""
 
-    frame: pl.LazyFrame
+    schema: pl.Schema
+    separator: str | None
+
+    @property
+    def rows(self) -> int | None:
+        """Known only where counting is free."""
+
+    def batches(self, columns: Sequence[str], /) -> Iterator[pl.DataFrame]:
+        """At least these columns."""
+
+
+class InMemory:
     separator: str | None = None
 
+    def __init__(self, frame: Any) -> None:
+        self._frame = from_any(frame)
+        self.schema, self.rows = self._frame.schema, len(self._frame)
 
-def open_text(path: Path) -> Opened:
-    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-        head = file.read(HEAD_BYTES)
-        if file.read(1):
-            head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1]
-    text = head.decode("utf-8-sig")
-    separator = find_separator(text)
-    grid = split(text, separator)
-    header = find_header(grid)
-    names = column_names(grid, header)
-    check_distinct(names)
-    frame = pl.scan_csv(
-        path,
-        has_header=False,
-        separator=separator,
-        eol_char="\n" if "\n" in text or "\r" not in text else "\r",
-        skip_rows=header + 1,
-        schema=dict.fromkeys(names, pl.String),
-        missing_columns="insert",
-        raise_if_empty=False,
-        glob=False,
-    )
-    return Opened(frame, separator)
+    def batches(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        return self._frame.iter_slices(batch_rows(len(columns)))
 
 
-def cell_text(cell: object) -> str:
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
-
-
-def open_workbook(path: Path) -> Opened:
-    with CalamineWorkbook.from_path(path) as book:
-        sheets = [
-            book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names
-        ]
-    first, *others = sorted(sheets, key=lambda sheet: -sheet.height * sheet.width)
-    if others and others[0].height * others[0].width * SHEET_LEAD > first.height * first.width:
-        raise PeriscoreError(
-            f"has tables on several sheets ({first.name!r} and {others[0].name!r}). "
-            "Save the one to read as a file of its own."
-        )
-    grid = [list(map(cell_text, row)) for row in first.to_python()]
-    header = find_header(grid[:SAMPLE_ROWS])
-    names = column_names(grid[:SAMPLE_ROWS], header)
-    check_distinct(names)
-    frame = pl.LazyFrame(grid[header + 1 :], dict.fromkeys(names, pl.String), orient="row")
-    return Opened(frame.select(pl.all().replace("", None)), "")
-
-
-def open_json_lines(path: Path) -> Opened:
-    try:
-        names = pl.scan_ndjson(path, infer_schema_length=None).collect_schema().names()
-    except pl.exceptions.PolarsError as error:
-        reason = "needs one JSON object on each line, with null and not NaN for missing"
-        raise PeriscoreError(f"{reason}: {str(error).splitlines()[0][:200]}") from None
-    return Opened(pl.scan_ndjson(path, schema=dict.fromkeys(names, pl.String)))
-
-
-def open_parquet(path: Path) -> Opened:
-    return Opened(pl.scan_parquet(path, glob=False, low_memory=True))
-
-
-OPENERS: dict[str, Callable[[Path], Opened]] = {
-    ".csv": open_text,
-    ".tsv": open_text,
-    ".txt": open_text,
-    ".parquet": open_parquet,
-    ".pq": open_parquet,
-    ".jsonl": open_json_lines,
-    ".ndjson": open_json_lines,
-    ".xlsx": open_workbook,
+READERS: dict[str, Callable[[Path, str], Format]] = {
+    **dict.fromkeys([".csv", ".tsv", ".txt"], Delimited),
+    **dict.fromkeys([".parquet", ".pq"], Parquet),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], JsonLines),
+    ".xlsx": Workbook,
 }
+
+
+class File(NamedTuple):
+    """`partitions` are the columns that folders named like `day=2027-01-31` give its rows."""
+
+    path: Path
+    extension: str
+    partitions: dict[str, str | None]
+
+    def open(self, encoding: str) -> Format:
+        if self.extension not in READERS:
+            raise PeriscoreError(f"has an unknown extension. Use one of {', '.join(READERS)}.")
+        return READERS[self.extension](self.path, encoding)
 
 
 def extension(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def open_file(path: Path) -> Opened:
-    if not path.is_file():
-        raise PeriscoreError("is a folder, not a file" if path.is_dir() else "does not exist")
-    if extension(path) not in OPENERS:
-        raise PeriscoreError(f"has an unknown extension. Use one of {', '.join(OPENERS)}.")
-    return OPENERS[extension(path)](path)
+def files_at(source: Path) -> list[File]:
+    """The file itself, or the parts of a folder in the order of their names."""
+    if not source.is_dir():
+        if not source.is_file():
+            raise PeriscoreError("is not a file" if source.exists() else "does not exist")
+        return [File(source, extension(source), {})]
+    if (source / "_delta_log").exists():
+        raise PeriscoreError("is a Delta table, whose folder keeps deleted rows. Export it first.")
+    files = []
+    for path in sorted(source.rglob("*")):
+        *folders, name = steps = path.relative_to(source).parts
+        hidden = any(step.startswith(IGNORED_STARTS) and "=" not in step for step in steps)
+        if not hidden and not name.endswith(IGNORED_ENDS) and path.is_file():
+            pairs = (folder.split("=", 1) for folder in folders if "=" in folder)
+            partitions = {unquote(k): None if v == NULL_PARTITION else unquote(v) for k, v in pairs}
+            files.append(File(path, extension(path) or extension(source), partitions))
+    if not files:
+        raise PeriscoreError("is a folder with no files")
+    return files

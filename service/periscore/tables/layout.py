@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import islice
 
 from periscore.errors import PeriscoreError
+from periscore.inference.frames import check_distinct
 from periscore.spreadsheet import ESCAPED_FORMULA
 
 SEPARATORS = ",;\t|"
@@ -16,6 +17,10 @@ STRAY_QUOTE = re.compile(f'[{SEPARATORS}]"|^[^"]*"$')
 NUMBER_OR_DATE = re.compile(r"[-+(]?[0-9][0-9 .,:/TZ+)eE-]*")
 
 Grid = Sequence[Sequence[str]]
+
+
+class EmptyError(PeriscoreError):
+    """A file with nothing in it, which is no fault in one part among several."""
 
 
 def split(text: str, separator: str) -> Grid:
@@ -49,7 +54,7 @@ def find_header(grid: Grid) -> int:
     """The header is the first of the fullest rows, unless that is data under an unnamed column."""
     counts = list(map(filled, grid))
     if not any(counts):
-        raise PeriscoreError("is empty")
+        raise EmptyError("is empty")
     fullest = counts.index(max(counts))
     above = next((i for i in reversed(range(fullest)) if counts[i]), None)
     if above is None or counts[above] * 2 < counts[fullest]:
@@ -69,4 +74,6 @@ def column_names(grid: Grid, header: int) -> list[str]:
                 f"a row has more cells than the header's {len(grid[header])}: {list(row)[:12]}. "
                 "Put quotes around cells that contain the separator."
             )
-    return [name or f"unnamed {i}" for i, name in enumerate(names, 1)]
+    names = [name or f"unnamed {i}" for i, name in enumerate(names, 1)]
+    check_distinct(names)
+    return names

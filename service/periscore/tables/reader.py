@@ -1,32 +1,37 @@
 """The one reader behind every command."""
 
 import csv
+import io
 import zlib
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, TypeVar
+from xml.parsers.expat import ExpatError
+from zipfile import BadZipFile
 
 import polars as pl
+from pyarrow import ArrowException
 from python_calamine import CalamineError
 
 from periscore.errors import PeriscoreError, suggestion
-from periscore.inference.frames import CellError, check_distinct, fold, from_any
-from periscore.spreadsheet import ESCAPED_FORMULA
-from periscore.tables.formats import Opened, open_file
-from periscore.tables.numbers import Mark, Spelling, spellings
-from periscore.tables.times import find_day_first, to_times
+from periscore.inference.frames import CellError, fold
+from periscore.inference.recipe import Recipe
+from periscore.tables.formats import InMemory, files_at
+from periscore.tables.layout import EmptyError
+from periscore.tables.numbers import Mark
+from periscore.tables.parts import Part
+from periscore.tables.times import TimeColumn, to_clock, to_moments
+from periscore.tables.writer import recipe_of
 
 T = TypeVar("T")
 
-BATCH_CELLS = 4_000_000
-SAMPLE_CELLS = 200_000
-# A row of dashes is a rule under the header, or says that the columns have no units.
-BLANK = r"^[\s-]*$"
-TOTALS = r"(?i)^\s*(grand )?(totals?|sum):?\s*$"
-UNREADABLE = (pl.exceptions.PolarsError, OSError, EOFError, zlib.error, csv.Error, CalamineError)
+UNREADABLE = (
+    *(pl.exceptions.PolarsError, ArrowException, CalamineError, csv.Error, ExpatError),
+    *(OSError, EOFError, zlib.error, BadZipFile),
+)
 
 
 class TableError(PeriscoreError):
@@ -39,133 +44,174 @@ class Conventions:
 
     decimal: Mark | None = None
     day_first: bool | None = None
+    encoding: str = "UTF-8"
 
 
 class Table:
-    """A file or a frame, read in batches with tidy headers and plainly spelled numbers."""
+    """Files, folders or a frame, read in batches with tidy headers and plainly spelled numbers."""
 
-    def __init__(self, source: str | Path | Any, conventions: Conventions | None = None) -> None:
-        self.path = Path(source) if isinstance(source, str | Path) else None
-        self.name = str(self.path or "The frame")
+    def __init__(
+        self, source: str | Path | Sequence[Path] | Any, conventions: Conventions | None = None
+    ) -> None:
         self._conventions = conventions or Conventions()
-        with self.blamed():
-            frame, self._separator = (
-                open_file(self.path) if self.path else Opened(from_any(source).lazy())
-            )
-            names = frame.collect_schema().names()
-            check_distinct(names)
-            self._frame = frame.rename({name: name.strip() for name in names})
-            self.schema = self._frame.collect_schema()
-        self.columns = self.schema.names()
-        self._day_first = cache(self._find_day_first)
+        check_encoding(self._conventions.encoding)
+        named = [source] if isinstance(source, str | Path) else source
+        is_paths = isinstance(named, list | tuple) and all(isinstance(p, str | Path) for p in named)
+        self.paths = [Path(path) for path in named] if is_paths else []
+        self.name = ", ".join(map(str, self.paths[:3])) + ", ..." * bool(self.paths[3:])
+        self.path = self.paths[0] if self.paths else None
+        self._files: dict[Path, Path] = {}
+        if self.paths:
+            self._parts = list(self._open_parts())
+        else:
+            self.name = "The frame"
+            with self.blamed():
+                self._parts = [Part(self.name, 0, InMemory(source), {})]
+        if not self._parts:
+            raise TableError(f"{self.name}: is empty")
+        self._names: dict[str, str] = {}
+        kinds: dict[str, set[pl.DataType]] = {}
+        for part in self._parts:
+            for column, dtype in part.schema.items():
+                name = self._names.setdefault(fold(column), column.strip())
+                kinds.setdefault(name, set()).add(dtype)
+        self.schema = {name: common_type(dtypes) for name, dtypes in kinds.items()}
+        self.columns = list(self.schema)
+        self.time_column = cache(self._time_column)
+
+    def _open_parts(self) -> Iterator[Part]:
+        for number, source in enumerate(self.paths):
+            with self.blamed(str(source)):
+                files = [
+                    file for file in files_at(source) if file.path.resolve() not in self._files
+                ]
+            for file in files:
+                self._files[file.path.resolve()] = file.path
+                with self.blamed(str(file.path)), suppress(EmptyError):
+                    content = file.open(self._conventions.encoding)
+                    if content.schema:
+                        yield Part(str(file.path), number, content, file.partitions)
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
-        """Errors inside name this table."""
+    def blamed(self, name: str | None = None) -> Iterator[None]:
+        """Errors inside name this table, or one of its files."""
+        name = name or self.name
         try:
             yield
         except TableError:
             raise
         except PeriscoreError as error:
-            raise TableError(f"{self.name}: {error}") from None
-        except (UnicodeDecodeError, *UNREADABLE) as error:
+            raise TableError(f"{name}: {error}") from None
+        except UnicodeError:
+            raise TableError(
+                f"{name}: cannot be read: it is not {self._conventions.encoding} text. Name its "
+                "encoding with --encoding, such as cp1252 or utf-16, or save it as CSV UTF-8."
+            ) from None
+        except UNREADABLE as error:
             reason = str(error).strip().partition("\n")[0][:300]
-            if "utf-8" in reason.lower() or "utf8" in reason.lower():
-                reason = "it is not UTF-8 text. Save it as CSV UTF-8."
-            raise TableError(f"{self.name}: cannot be read: {reason}") from None
+            raise TableError(f"{name}: cannot be read: {reason}") from None
 
     def find(self, *names: str) -> str | None:
         """The first of these columns that the table has, as the table spells it."""
-        folded = {fold(column): column for column in self.columns}
-        return next((folded[fold(name)] for name in names if fold(name) in folded), None)
+        return next((self._names[fold(name)] for name in names if fold(name) in self._names), None)
 
     def require(self, name: str) -> str:
-        if (column := self.find(name)) is None:
-            hint = suggestion(name, self.columns) or f" It has {', '.join(self.columns[:12])}."
-            raise TableError(f"{self.name}: has no column {name!r}.{hint}")
-        return column
+        """A column that each of the table's files has."""
+        column = self.find(name)
+        for part in self._parts:
+            if column is None or not part.has(column):
+                names = [name.strip() for name in part.schema]
+                hint = suggestion(name, names) or f" It has {', '.join(names[:12])}."
+                raise TableError(f"{part.name}: has no column {name!r}.{hint}")
+        return column or name
 
     def choose(self, given: str | None, *usual: str) -> str | None:
         """The column that the user named, which must exist, or else one with a usual name."""
-        return self.require(given) if given else self.find(*usual)
+        return (self.find(given) or self.require(given)) if given else self.find(*usual)
 
-    @cached_property
+    @property
     def rows(self) -> int | None:
         """Known only where counting is free."""
-        free = self.path is None or self.path.suffix.lower() == ".parquet"
-        with self.blamed():
-            return int(self._frame.select(pl.len()).collect().item()) if free else None
+        counts = [part.rows for part in self._parts if part.rows is not None]
+        return sum(counts) if len(counts) == len(self._parts) else None
 
     @cached_property
-    def _spellings(self) -> dict[str, Spelling]:
-        if pl.String not in self.schema.dtypes():
-            return {}
-        sample = self._frame.select(pl.col(pl.String)).head(SAMPLE_CELLS // len(self.columns) + 100)
-        return spellings(sample.collect(), self._separator, self._conventions.decimal)
+    def recipe(self) -> Recipe | None:
+        """How `periscore features` made this table. None if it did not."""
+        with self.blamed():
+            return recipe_of(list(self._files.values()))
 
     def map(
         self,
         convert: Callable[[pl.DataFrame], T],
         columns: Sequence[str] | None = None,
         verbatim: Collection[str | None] = (),
+        *,
+        empty_rows: bool = False,
     ) -> Iterator[T]:
         """Convert each batch of these columns. Numbers are not respelled in `verbatim` ones."""
+        converted = self.map_sources(convert, columns, verbatim, empty_rows=empty_rows)
+        return (result for _source, result in converted)
+
+    def map_sources(
+        self,
+        convert: Callable[[pl.DataFrame], T],
+        columns: Sequence[str] | None = None,
+        verbatim: Collection[str | None] = (),
+        *,
+        empty_rows: bool = False,
+    ) -> Iterator[tuple[int, T]]:
+        """As `map`, with the number of the file or folder that each batch came from."""
         columns = list(dict.fromkeys(columns or self.columns))
-        done = 0
-        with self.blamed():
-            spelled = {
-                n: s for n, s in self._spellings.items() if n in columns and n not in verbatim
-            }
-            try:
-                for batch in self._batches(columns):
-                    yield convert(
-                        batch.with_columns(s.respell(batch[n]) for n, s in spelled.items())
-                    )
-                    done += len(batch)
-            except CellError as error:
-                error.rows_before = done
-                raise
-            if not done:
-                raise PeriscoreError("has no rows")
+        decimal, any_rows = self._conventions.decimal, False
+        for part in self._parts:
+            done = 0
+            with self.blamed(part.name):
+                try:
+                    for batch in part.batches(columns, verbatim, decimal, empty_rows=empty_rows):
+                        yield part.source, convert(self._in_common_types(batch))
+                        done, any_rows = done + len(batch), True
+                except CellError as error:
+                    error.rows_before = done
+                    raise
+        if not any_rows:
+            raise TableError(f"{self.name}: has no rows")
 
-    def _batches(self, columns: list[str]) -> Iterator[pl.DataFrame]:
-        frame, width = self._frame, len(columns)
-        if self._separator is None:
-            yield from frame.select(columns).collect_batches(
-                chunk_size=BATCH_CELLS // (width + 4) + 1
-            )
-            return
-        blank = pl.all_horizontal(pl.all().fill_null("").str.contains(BLANK))
-        size = BATCH_CELLS // (len(self.columns) + 4) + 1
-        last = None
-        for batch in frame.collect_batches(chunk_size=size):
-            # Looking at every cell is needed only where the first one is empty.
-            suspect = batch.to_series().fill_null("").str.contains(BLANK)
-            kept = batch.filter(~blank) if suspect.any() else batch
-            if len(kept):
-                if last is not None:
-                    yield self._unescaped(last.select(columns))
-                last = kept
-        if last is not None:
-            total = last.to_series().tail(1).str.contains(TOTALS).any()
-            if len(last := last.head(len(last) - total)):
-                yield self._unescaped(last.select(columns))
-
-    @staticmethod
-    def _unescaped(batch: pl.DataFrame) -> pl.DataFrame:
-        """Undo the writer's guard against formulas, and quotes that follow a space."""
-        marked = batch.select(
-            (pl.all().str.starts_with("'") | pl.all().str.starts_with(' "')).any()
+    def _in_common_types(self, batch: pl.DataFrame) -> pl.DataFrame:
+        if len(self._parts) == 1 and batch.schema.items() <= self.schema.items():
+            return batch
+        return batch.with_columns(
+            cells.cast(self.schema[cells.name], strict=False)
+            for cells in batch
+            if cells.dtype != self.schema[cells.name]
         )
-        names = [cells.name for cells in marked if cells[0]]
-        text = pl.nth([batch.get_column_index(name) for name in names])
-        unquoted = text.str.replace(r'^ "(.*)"$', "${1}").str.replace(ESCAPED_FORMULA, "${1}")
-        return batch.with_columns(unquoted) if names else batch
 
     def times(self, cells: pl.Series, zone: str = "UTC", clock: str | None = None) -> pl.Series:
-        """A batch's column as wall-clock times in `zone`. See `to_times`."""
-        return to_times(cells, zone, clock or zone, lambda: self._day_first(cells.name))
+        """A batch's column as wall-clock times in `zone`. See `to_moments`."""
+        moments = to_moments([cells], self.time_column(cells.name), zone, clock)
+        return to_clock(moments.instants, zone).alias(cells.name)
 
-    def _find_day_first(self, column: str) -> bool:
-        given = self._conventions.day_first
-        return find_day_first(self._frame, column) if given is None else given
+    def _time_column(self, name: str) -> TimeColumn:
+        def whole() -> Iterator[pl.Series]:
+            return self.map(pl.DataFrame.to_series, [name])
+
+        return TimeColumn(name, whole, self._conventions.day_first)
+
+
+def check_encoding(encoding: str) -> None:
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding)
+    except LookupError:
+        raise PeriscoreError(
+            f"{encoding!r} is not an encoding. Use a name like cp1252 or utf-16."
+        ) from None
+
+
+def common_type(dtypes: set[pl.DataType]) -> pl.DataType:
+    """The type for a column that the files of one table store in different ways."""
+    dtypes = {dtype for dtype in dtypes if dtype != pl.Null} or dtypes
+    if len(dtypes) == 1:
+        return next(iter(dtypes))
+    if all(dtype.is_integer() for dtype in dtypes):
+        return pl.Int128() if pl.UInt64() in dtypes else pl.Int64()
+    return pl.Float64() if all(dtype.is_numeric() for dtype in dtypes) else pl.String()

@@ -30,9 +30,12 @@ def score_file(
     report: Report = silent,
 ) -> tuple[int, int]:
     """Returns the number of rows, and of flagged ones."""
-    check_output(out, table.path)
+    check_output(out, *table.paths)
     with table.blamed():
         found = match(model.columns.names, table.columns, allow_absent=allow_absent)
+    if not allow_absent:
+        for column in found.values():
+            table.require(column)
     id_column = table.choose(id_column, model.manifest.training.id_column or ID, ID)
     ids = [id_column] if id_column else []
     done = flagged = 0
@@ -50,7 +53,8 @@ def score_file(
         named = batch.select(ids).with_columns(pl.col(pl.String).str.strip_chars())
         return pl.DataFrame([*named, *scored])
 
-    batches = one_ahead(table.map(read, [*ids, *found.values()], ids))
+    # Without ids, only its place ties a score to its row.
+    batches = one_ahead(table.map(read, [*ids, *found.values()], ids, empty_rows=not ids))
     return write_table(starmap(score, batches), out), flagged
 
 

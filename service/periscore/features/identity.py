@@ -1,0 +1,116 @@
+"""Making one transaction of the rows that tell of it."""
+
+from zlib import crc32
+
+import polars as pl
+
+from periscore.features.account import Account
+from periscore.features.record import AMOUNT_UNITS, RECORD, TYPE
+from periscore.features.vocabulary import UNFINISHED
+
+REPEATED = "repeat or correct another row"
+KEY = ["merchant", "id", "type"]
+# Several refunds or disputes may share their payment's id. This tells them apart.
+NUMBER = "number"
+PARTY_DIGESTS = 2**16
+
+
+def merged(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
+    """The transactions in some merchants' rows. `order` is a row's place in the files."""
+    rows = rows.with_columns(pl.lit(0, pl.UInt32).alias(NUMBER))
+    if "id" not in rows.columns:
+        rows = without_overlap(rows, account)
+    else:
+        shared = rows.select(pl.struct(KEY).hash().is_duplicated()).to_series()
+        nameless = rows["id"].is_null()
+        if shared.any():
+            rows = pl.concat(
+                [
+                    rows.filter(~shared & ~nameless),
+                    one_for_each_id(rows.filter(shared & ~nameless), account),
+                    without_overlap(rows.filter(nameless), account),
+                ]
+            )
+    unfinished = rows["stage"] == UNFINISHED
+    account.skip("are payments that were never tried", int(unfinished.sum()))
+    rows = rows.filter(~unfinished)
+    if "refunded" in rows.columns:
+        rows = with_refunded_parts(rows, account)
+    return rows.drop("stage", "step", "source", "order")
+
+
+def without_overlap(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
+    """Equal rows without ids are different payments in one source, and the same in two."""
+    if rows["source"].n_unique() < 2:
+        return rows
+    fields = ["merchant", *(name for name in RECORD if name in rows.columns)]
+    occurrence = pl.int_range(pl.len()).over("source", *fields)
+    kept = rows.filter(pl.struct(*fields, occurrence=occurrence).is_first_distinct())
+    account.skip(REPEATED, len(rows) - len(kept))
+    return kept
+
+
+def one_for_each_id(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
+    """A later row replaces an earlier one, unless they are different steps.
+
+    The last step then gives the outcome, and the first with that outcome the time and the amount.
+    """
+    before = len(rows)
+    rows = rows.sort("order").unique([*KEY, "step", "time", "amount"], keep="last")
+    may_be_several = (pl.col("type") != "payment") & (pl.col("step") > 0)
+    number = pl.int_range(pl.len(), dtype=pl.UInt32).over(*KEY, "step", order_by=["time", "order"])
+    rows = rows.with_columns(pl.when(may_be_several).then(number).otherwise(0).alias(NUMBER))
+    key = [*KEY, NUMBER]
+    rows = rows.sort("order").unique([*key, "step"], keep="last")
+    account.skip(REPEATED, before - len(rows))
+
+    outcome = pl.struct("stage", "status")
+    latest = [
+        pl.col(name).max().over(key) for name in ("refunded", "label") if name in rows.columns
+    ]
+    known = [
+        pl.col(name).fill_null(pl.col(name).drop_nulls().first().over(key))
+        for name in ("payer", "channel", "country", "mcc")
+        if name in rows.columns
+    ]
+    kept = (
+        rows.sort("stage", "time", "order")
+        .with_columns(*latest, *known)
+        .filter(outcome == outcome.last().over(key))
+        .unique(key, keep="first")
+    )
+    account.skip("are further steps of a transaction", len(rows) - len(kept))
+    return kept
+
+
+def with_refunded_parts(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
+    """A refund for the refunded part of each sale. Its own time is unknown, so it has the sale's."""
+    is_sale = (pl.col("type") == "payment") & (pl.col("status") == "approved")
+    refunds = rows.filter(is_sale, pl.col("refunded") > 0)
+    refunds = refunds.with_columns(type=pl.lit("refund", TYPE), amount="refunded")
+    if "id" in rows.columns:
+        refunds = refunds.join(rows, KEY, "anti")
+    account.refunded_parts += len(refunds)
+    return pl.concat([rows, refunds]).drop("refunded")
+
+
+def with_stable_ids(records: pl.DataFrame) -> pl.DataFrame:
+    """An id for each record, the same whenever the same rows are read.
+
+    One that had none gets its time, amount and place among its equals. The digest of its payer is
+    too short to give a card number away.
+    """
+    ids = pl.when(pl.col(NUMBER) == 0).then("id").otherwise(pl.format("{}#{}", "id", NUMBER))
+    if records["id"].has_nulls():
+        parties = records.select(
+            pl.concat_str(pl.col("payer", "currency", "channel", "country").fill_null(""))
+        ).to_series()
+        digests = {party: crc32(party.encode()) % PARTY_DIGESTS for party in parties.unique()}
+        records = records.with_columns(digest=parties.replace_strict(digests))
+        units = (pl.col("amount") * AMOUNT_UNITS).round().cast(pl.Int64).fill_null(-1)
+        equals = ("merchant_id", "id", "type", "time", "amount", "digest")
+        place = pl.int_range(pl.len()).over(equals, order_by=["status", "payer"])
+        ids = ids.fill_null(
+            pl.format("{}-{}-{}-{}", pl.col("time").dt.epoch(), units, "digest", place)
+        )
+    return records.with_columns(id=ids).drop(NUMBER, "digest", strict=False)

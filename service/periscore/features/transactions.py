@@ -1,0 +1,129 @@
+"""A table's transactions, a bounded share of the merchants at a time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from periscore.features.account import Account
+from periscore.features.identity import merged, with_stable_ids
+from periscore.features.intake import Intake
+from periscore.features.layout import FileLayout
+from periscore.features.record import RECORD, hashed
+from periscore.inference.recipe import OPTIONAL_FIELDS
+from periscore.progress import Report, counted, silent
+from periscore.tables.reader import Table, TableError
+
+# Rows are sorted out on disk into shares of about this many, and handed on in smaller batches.
+TRANSACTIONS_AT_ONCE, BATCHES_A_SHARE = 400_000, 4
+
+
+@dataclass(frozen=True)
+class Sorted:
+    """`batches` hold whole merchants in order of time. `merchant` is a place in `merchants`."""
+
+    merchants: pl.Series
+    currencies: set[str]
+    earliest: pl.Series
+    batches: Iterator[pl.DataFrame]
+
+
+class Transactions:
+    def __init__(self, table: Table, layout: FileLayout = FileLayout()) -> None:
+        self.table, self.layout, self.account = table, layout, Account()
+        self._intake = Intake(table, layout, self.account)
+        self.roles = self._intake.roles
+        # A type such as Adyen's "Refused" tells the status too.
+        told = {*self.roles, *["status"] * ("type" in self.roles)}
+        self.fields = tuple(name for name in OPTIONAL_FIELDS if name in told)
+        self.account.notes += self._notes()
+
+    def _notes(self) -> Iterator[str]:
+        times = self._intake.time_columns
+        roles = {**self.roles, "time": " and ".join(times)}
+        yield f"Used {', '.join(f'{column} as {role}' for role, column in roles.items())}"
+        clock = self._intake.clock
+        yield f"Days begin at midnight in {self.layout.timezone}; times without a zone are in {clock}"
+        if (zones := self.table.find("timezone")) and zones not in times and not self.layout.clock:
+            yield f"Warning: if {zones} is the zone of the times, add --time {zones!r}"
+
+    def records(self, report: Report = silent) -> Iterator[pl.DataFrame]:
+        """Whole records, with any `label`. Each has an id, which is the same in every run."""
+        with self.sorted(None, "Sending transactions", report, readable=True) as found:
+            for batch in found.batches:
+                absent = {n: pl.lit(None, dtype) for n, dtype in RECORD.items() if n not in batch}
+                absent["merchant_id"] = pl.lit(found.merchants.gather(batch["merchant"]))
+                records = with_stable_ids(batch.with_columns(**absent))
+                yield records.select(*RECORD, *{"label"}.intersection(records.columns))
+
+    @contextmanager
+    def sorted(
+        self, near: Path | None, stage: str, report: Report, *, readable: bool = False
+    ) -> Iterator[Sorted]:
+        """Read everything into a scratch folder `near`. Ids and payers are hashed unless `readable`."""
+        with TemporaryDirectory(prefix=".periscore-", dir=near) as scratch:
+            parts: list[Path] = []
+            earliest, kept = [], 0
+            for batch in self._intake.batches():
+                hidden = [] if readable else [hashed(c) for c in batch if c.name in ("id", "payer")]
+                parts.append(Path(scratch, f"{len(parts)}.part"))
+                numbered = batch.with_columns(
+                    *hidden, order=pl.int_range(kept, kept + len(batch), dtype=pl.Int64)
+                )
+                numbered.write_ipc(parts[-1], compression="lz4")
+                earliest.append(batch.select(pl.col("time").min()))
+                kept += len(batch)
+                report("Reading transactions", self.account.rows, self.table.rows)
+            if not parts:
+                raise self._nothing_left()
+            merchants, folders = shares(parts, Path(scratch))
+            batches = self._batches(counted(folders, stage, len(folders), report))
+            yield Sorted(
+                merchants, self._intake.currencies, pl.concat(earliest).min()["time"], batches
+            )
+
+    def _batches(self, folders: Iterator[Path]) -> Iterator[pl.DataFrame]:
+        for folder in folders:
+            rows = pl.scan_ipc(list(folder.iterdir()), glob=False, hive_partitioning=False)
+            share = merged(rows.collect(), self.account).sort("merchant", "time")
+            self.account.add(share)
+            sizes = share["merchant"].rle().struct["len"]
+            self.account.merchants += len(sizes)
+            groups = filled_in_turn(sizes, TRANSACTIONS_AT_ONCE // BATCHES_A_SHARE)
+            start = 0
+            for (size,) in (
+                sizes.to_frame().group_by(groups, maintain_order=True).sum()[:, 1:].rows()
+            ):
+                yield share.slice(start, size)
+                start += size
+        if not self.account.transactions:
+            raise self._nothing_left()
+
+    def _nothing_left(self) -> TableError:
+        reasons = "; ".join(f"{rows:,} {why}" for why, rows in self.account.skipped.items())
+        return TableError(f"{self.table.name}: has no transactions. Of its rows, {reasons}.")
+
+
+def filled_in_turn(sizes: pl.Series, room: int) -> pl.Series:
+    """The group of each merchant, when a new group begins after every `room` transactions."""
+    return ((sizes.cast(pl.Int64).cum_sum() - sizes) // room).alias("group")
+
+
+def shares(parts: list[Path], scratch: Path) -> tuple[pl.Series, list[Path]]:
+    """Number the merchants in order, and sort their transactions into folders of bounded size."""
+    rows = pl.scan_ipc(parts, glob=False)
+    counts = rows.group_by("merchant_id").len().sort("merchant_id").collect(engine="streaming")
+    share = filled_in_turn(counts["len"], TRANSACTIONS_AT_ONCE)
+    numbered = counts.with_row_index("merchant").select("merchant_id", "merchant", share=share)
+    rows.join(numbered.lazy(), "merchant_id").drop("merchant_id").sink_ipc(
+        pl.PartitionBy(scratch, key="share", include_key=False),
+        compression="lz4",
+        record_batch_size=16_384,
+        mkdir=True,
+    )
+    for part in parts:
+        part.unlink()
+    return counts["merchant_id"], [scratch / f"share={i}" for i in share.unique().sort()]

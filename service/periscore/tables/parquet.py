@@ -1,0 +1,62 @@
+"""Parquet, through Arrow: Polars reads a whole row group at once, however large."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from periscore.inference.frames import check_distinct
+from periscore.tables.limits import BATCH_BYTES, batch_rows
+
+# The size of rows is known only once they are decoded, so few are decoded at a time.
+FIRST_ROWS, MOST_ROWS = 64, 16_384
+# Decoded cells take more room than the same cells in a text file.
+DECODED_BYTES = 4 * BATCH_BYTES
+UTC_INSTANT = pa.timestamp("us", "UTC")
+
+
+class Parquet:
+    separator: str | None = None
+
+    def __init__(self, path: Path, _encoding: str) -> None:
+        self._path = path
+        with self._open() as file:
+            self.rows: int | None = file.metadata.num_rows
+            fields = file.schema_arrow
+            spark_times = {column.path for column in file.schema if column.physical_type == "INT96"}
+        check_distinct(fields.names)
+        # Spark's times are UTC but do not say so, and Polars knows no zone such as +05:30.
+        self._instants = spark_times.intersection(fields.names) | {
+            field.name for field in fields if getattr(field.type, "tz", None)
+        }
+        self.schema = self._to_frame(fields.empty_table()).schema
+
+    def _open(self) -> pq.ParquetFile:
+        return pq.ParquetFile(
+            self._path, buffer_size=2**16, pre_buffer=False, coerce_int96_timestamp_unit="us"
+        )
+
+    def _to_frame(self, table: pa.Table) -> pl.DataFrame:
+        for name in self._instants.intersection(table.column_names):
+            instants = table[name].cast(UTC_INSTANT, safe=False)
+            table = table.set_column(table.column_names.index(name), name, instants)
+        return pl.DataFrame(table)
+
+    def batches(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
+        most_rows = batch_rows(len(columns))
+        with self._open() as file:
+            if not self.rows:
+                return
+            first = next(file.iter_batches(FIRST_ROWS, columns=columns))
+            step = min(DECODED_BYTES * len(first) // (first.nbytes + 1) + 1, MOST_ROWS, most_rows)
+            pieces, rows, size = [], 0, 0
+            for piece in file.iter_batches(step, columns=columns, use_threads=False):
+                pieces.append(piece)
+                rows, size = rows + len(piece), size + piece.get_total_buffer_size()
+                if rows >= most_rows or size >= DECODED_BYTES:
+                    yield self._to_frame(pa.Table.from_batches(pieces)).rechunk()
+                    pieces, rows, size = [], 0, 0
+            if pieces:
+                yield self._to_frame(pa.Table.from_batches(pieces)).rechunk()

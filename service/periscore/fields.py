@@ -18,6 +18,13 @@ def whole_number_as_text(value: object) -> object:
     return str(value) if type(value) is int else value
 
 
+def trimmed(name: str) -> str:
+    """As ids in files are, so that a merchant is the same one whichever way it comes in."""
+    if not (name := storable(name).strip()):
+        raise ValueError("must not be blank")
+    return name
+
+
 def spelled_out(value: object) -> object:
     if isinstance(value, datetime) or (isinstance(value, str) and STARTS_WITH_A_DATE.match(value)):
         return value
@@ -38,7 +45,7 @@ def not_far_ahead(moment: datetime) -> datetime:
 
 Text = Annotated[str, Field(max_length=MAX_TEXT), AfterValidator(storable)]
 Note = Annotated[str, Field(max_length=MAX_NOTE), AfterValidator(storable)]
-Name = Annotated[str, Field(min_length=1, max_length=MAX_TEXT), AfterValidator(storable)]
+Name = Annotated[str, Field(min_length=1, max_length=MAX_TEXT), AfterValidator(trimmed)]
 Id = Annotated[
     Name,
     BeforeValidator(whole_number_as_text),

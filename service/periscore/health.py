@@ -1,8 +1,11 @@
 """Whether a worker's stores take writes."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
-from periscore.cache.merging import FeatureCache
+import anyio
+
+from periscore.cache.feature_cache import CacheDownError, FeatureCache
 from periscore.database.engine import Database
 from periscore.database.migrate import write_nothing
 from periscore.engine.follower import Follower
@@ -19,7 +22,11 @@ class Health:
     ) -> None:
         self._follower, self._recorder, self._cache, self._pools = follower, recorder, cache, pools
 
-    async def probe(self) -> None:
+    async def probe_cache(self) -> None:
+        with suppress(CacheDownError):
+            await self._cache.probe()
+
+    async def probe_database(self) -> None:
         """An idle worker learns of a store that has become read-only, too."""
         await self._pools[0].write(write_nothing, PROBE_SECONDS)
 
@@ -37,4 +44,4 @@ class Health:
         return self._cache.up
 
     async def spool_sizes(self) -> dict[str, int]:
-        return await self._recorder.spool_sizes()
+        return await anyio.to_thread.run_sync(self._recorder.spool.sizes)

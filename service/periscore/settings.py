@@ -1,5 +1,6 @@
 """Settings, read from `PERISCORE_*` environment variables, or from files of those names."""
 
+import base64
 import os
 from datetime import timedelta
 from pathlib import Path
@@ -55,7 +56,19 @@ class Settings(BaseSettings):
     def webhook_is_signed(self) -> Self:
         if self.webhook_url and not self.webhook_secret:
             raise ValueError("PERISCORE_WEBHOOK_URL needs PERISCORE_WEBHOOK_SECRET")
+        if self.webhook_secret and not self.webhook_key:
+            raise ValueError("PERISCORE_WEBHOOK_SECRET must be whsec_ and base64")
         return self
+
+    @property
+    def webhook_key(self) -> bytes:
+        """Empty if the secret is unset or malformed."""
+        secret = self.webhook_secret.get_secret_value() if self.webhook_secret else ""
+        encoded = secret.strip().removeprefix("whsec_").rstrip("=")
+        try:
+            return base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
+        except ValueError:
+            return b""
 
     @property
     def label_window(self) -> timedelta:

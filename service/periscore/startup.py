@@ -2,14 +2,15 @@
 
 import logging
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Connection
 
 from periscore.access import keys
-from periscore.cache.merging import FeatureCache
+from periscore.cache.feature_cache import FeatureCache
 from periscore.database.engine import Database, DatabaseUnavailableError, database_url
-from periscore.database.migrate import migrate
+from periscore.database.migrate import migrate, revision
 from periscore.engine.snapshot import Snapshot, SnapshotFile
 from periscore.errors import PeriscoreError
 from periscore.inference.bundle import Bundle
@@ -19,6 +20,7 @@ from periscore.registry.loaded import LoadedModels
 from periscore.settings import Settings
 
 log = logging.getLogger(__name__)
+MIGRATION_SECONDS = 3600
 
 
 @dataclass
@@ -81,6 +83,7 @@ class StartWhenReachable:
 
     async def finish(self) -> None:
         if not self._done:
+            await self._database.read(revision)  # gives up soon if the database is still away
             bundle = (await self._models.get(self._deferred)).bundle if self._deferred else None
-            await self._database.write(lambda connection: set_up(connection, bundle), None)
+            await self._database.write(partial(set_up, bundle=bundle), MIGRATION_SECONDS)
             self._done = True

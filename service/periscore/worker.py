@@ -10,7 +10,7 @@ from typing import Any
 import anyio
 
 from periscore.alerts.policy import AlertPolicy
-from periscore.cache.merging import FeatureCache
+from periscore.cache.feature_cache import FeatureCache
 from periscore.database.engine import Database, DatabaseUnavailableError, database_url
 from periscore.engine.engine import Engine
 from periscore.engine.explainer import Explainer
@@ -49,7 +49,6 @@ async def running(settings: Settings, deferred_model: str | None) -> AsyncIterat
         cache = FeatureCache(settings)
         cleanup.push_async_callback(cache.close)
         recorder = Recorder(settings, flags, policy, counters)
-        cleanup.callback(recorder.close)
         intake = Intake(Observer(settings.audit_sample, counters), counters)
         journal, explainer = Journal(database, intake), Explainer(models)
         engine = Engine(cache, recorder, intake)
@@ -59,11 +58,11 @@ async def running(settings: Settings, deferred_model: str | None) -> AsyncIterat
         async def follow() -> None:
             await start.finish()
             await follower.refresh()
-            await health.probe()
+            await health.probe_database()
 
         async def flush() -> None:
             live = follower.live
-            await journal.flush(live and live.shadow, live.shadow_fpr if live else 0.0)
+            await journal.flush(live.shadow if live else None, live.shadow_fpr if live else 0.0)
 
         async def finish() -> None:
             with anyio.move_on_after(LAST_FLUSH_SECONDS), suppress(DatabaseUnavailableError):
@@ -72,6 +71,7 @@ async def running(settings: Settings, deferred_model: str | None) -> AsyncIterat
                     await flush()
 
         await follower.start()
+        await health.probe_cache()
         cleanup.push_async_callback(finish)
         ledger = await cleanup.enter_async_context(
             open_ledger(settings, follower, engine, explainer, counters)
@@ -84,7 +84,7 @@ async def running(settings: Settings, deferred_model: str | None) -> AsyncIterat
         if settings.webhook_url:
             sender = await cleanup.enter_async_context(Sender(database, settings))
             tasks.append((sender.send_due, 1))
-        jobs = [repeat(follow, 1, follower, always=True)]
+        jobs = [repeat(task, 1, follower, always=True) for task in (follow, health.probe_cache)]
         jobs += [repeat(task, seconds, follower) for task, seconds in tasks]
         cleanup.push_async_callback(cancel, list(map(asyncio.create_task, jobs)))
         yield {

@@ -1,27 +1,17 @@
-"""Merging requests with the cache, atomically and within a deadline."""
+"""Merging requests with the cached values, atomically."""
 
-import asyncio
-import logging
+import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from periscore.cache.packing import CachedFeatures, Layout
-from periscore.cache.stores import (
-    ANY_OLDER,
-    CacheUnavailableError,
-    MemoryStore,
-    RedisStore,
-    Store,
-    Swap,
-    Work,
-)
-from periscore.fields import MAX_SECONDS_AHEAD
+from periscore.cache.packing import CachedFeatures, Doubt, Layout
+from periscore.cache.store import ANY_OLDER, Swap
 from periscore.inference.rows import Row
-from periscore.settings import Settings
 
-log = logging.getLogger(__name__)
-
-RECONNECT_SECONDS = 0.25
+FEATURES_KEY, REQUEST_KEY = "periscore:features:", "periscore:request:"
+# How long a retry is known for one.
+RETRY_SECONDS = 900
+TIME = struct.Struct(">d")
 
 
 @dataclass(slots=True)
@@ -32,90 +22,78 @@ class SentFeatures:
     sent: Row
     as_of: float
     reads_until: float
-
-
-class FeatureCache:
-    def __init__(self, settings: Settings) -> None:
-        self._window = settings.cache_hours * 3600
-        self._timeout = settings.cache_timeout_seconds
-        self._store: Store = (
-            RedisStore(settings.redis_url.get_secret_value(), int(self._window) + MAX_SECONDS_AHEAD)
-            if settings.redis_url
-            else MemoryStore(settings.memory_cache_mib * 2**20)
-        )
-        self._reconnecting: asyncio.Task[None] | None = None
+    received: float
+    # Set if a retry would come with a later `as_of`, and must be put back to the first one's.
+    retry_key: str | None = field(default=None, kw_only=True)
 
     @property
-    def up(self) -> bool:
-        return self._reconnecting is None
+    def cached_as_of(self) -> float:
+        """A sender's clock may be fast. Values dated ahead would hide, and outlast, later ones."""
+        return min(self.as_of, self.received)
 
-    async def merge(
-        self, layout: Layout, visits: Sequence[SentFeatures], meanwhile: Work = None
-    ) -> list[Row] | None:
-        """Cache the visits in order and complete their rows. None if the cache is unavailable.
 
-        Calls must not overlap. After a failure nobody waits until a background probe succeeds.
-        `meanwhile` may be called, once, while Redis is at work.
-        """
-        if self.up:
-            try:
-                return await self._merge(layout, visits, meanwhile)
-            except (CacheUnavailableError, TimeoutError) as error:
-                cause = type(error.__cause__ or error).__name__
-                log.warning("The cache is unavailable; scoring without it", extra={"cause": cause})
-                self._reconnecting = asyncio.create_task(self._reconnect())
-        return None
+@dataclass
+class Merged:
+    """Each request's row, completed, and what is in doubt about some of them."""
 
-    async def _merge(
-        self, layout: Layout, visits: Sequence[SentFeatures], meanwhile: Work
-    ) -> list[Row]:
-        rows = [visit.sent for visit in visits]
-        places: dict[str, list[int]] = {}
-        for i, visit in enumerate(visits):
-            places.setdefault(visit.merchant_id, []).append(i)
-        swaps = [self._first_swap(layout, [visits[i] for i in own]) for own in places.values()]
-        while swaps:
-            async with asyncio.timeout(self._timeout):
-                replies, meanwhile = await self._store.swap(swaps, meanwhile), None
-            lost, swaps = zip(swaps, replies, strict=True), []
-            for swap, current in lost:
-                if isinstance(current, int):
-                    continue
-                cached, changed = CachedFeatures(layout, current, self._window), False
-                for i in places[swap.merchant_id]:
-                    visit = visits[i]
-                    rows[i] = cached.complete(
-                        visit.sent, visit.as_of - self._window, visit.reads_until
-                    )
-                    changed |= cached.write(visit.sent, visit.as_of)
-                if changed:
-                    swaps.append(Swap(swap.merchant_id, current, cached.pack()))
-        return rows
+    rows: list[Row]
+    doubts: dict[int, Doubt | None]
 
-    @staticmethod
-    def _first_swap(layout: Layout, visits: list[SentFeatures]) -> Swap:
+
+class Merge:
+    """One batch's rounds of compare-and-swap. Send `swaps`, and `take` the replies, until none."""
+
+    def __init__(
+        self, layout: Layout, requests: Sequence[SentFeatures], window: float, last_loss: float
+    ) -> None:
+        self._layout, self._requests = layout, requests
+        self._window, self._last_loss = window, last_loss
+        self._places: dict[str, list[int]] = {}
+        self._retries: dict[str, list[SentFeatures]] = {}
+        for i, request in enumerate(requests):
+            self._places.setdefault(FEATURES_KEY + request.merchant_id, []).append(i)
+            if request.retry_key and request.sent.named is not None:
+                self._retries.setdefault(REQUEST_KEY + request.retry_key, []).append(request)
+        self.merged = Merged([request.sent for request in requests], {})
+        self.swaps = [
+            Swap(key, b"", TIME.pack(tries[0].as_of), RETRY_SECONDS)
+            for key, tries in self._retries.items()
+        ]
+        self.swaps += map(self._first_swap, self._places)
+
+    def _swap(self, key: str, expected: bytes, new: bytes) -> Swap:
+        return Swap(key, expected, new, int(self._window) + 1)
+
+    def _first_swap(self, key: str) -> Swap:
         """Full rows need nothing from the cache, so they can be written unseen. Others read."""
-        newest = visits[0]
-        for visit in visits:
-            if visit.sent.named is not None:
-                return Swap(visit.merchant_id, b"", b"")
-            if visit.as_of >= newest.as_of:
-                newest = visit
-        return Swap(newest.merchant_id, ANY_OLDER, layout.pack_whole(newest.sent, newest.as_of))
+        newest = self._requests[self._places[key][0]]
+        for i in self._places[key]:
+            if (request := self._requests[i]).sent.named is not None:
+                return self._swap(key, b"", b"")
+            if request.cached_as_of >= newest.cached_as_of:
+                newest = request
+        whole = self._layout.pack_whole(newest.sent, newest.cached_as_of, self._last_loss)
+        return self._swap(key, ANY_OLDER, whole)
 
-    async def _reconnect(self) -> None:
-        while True:
-            try:
-                async with asyncio.timeout(max(self._timeout, 2)):
-                    await self._store.swap([])
-            except (CacheUnavailableError, TimeoutError):
-                await asyncio.sleep(RECONNECT_SECONDS)
-            else:
-                log.info("The cache is back")
-                self._reconnecting = None
-                return
+    def take(self, replies: Sequence[bytes | int]) -> None:
+        sent, self.swaps = self.swaps, []
+        for swap, current in zip(sent, replies, strict=True):
+            if isinstance(current, int):
+                continue
+            if swap.key in self._retries:
+                for retry in self._retries[swap.key]:
+                    retry.as_of = retry.reads_until = TIME.unpack(current)[0]
+            elif new := self._apply(swap.key, current):
+                self.swaps.append(self._swap(swap.key, current, new))
 
-    async def close(self) -> None:
-        if self._reconnecting:
-            self._reconnecting.cancel()
-        await self._store.close()
+    def _apply(self, key: str, current: bytes) -> bytes | None:
+        """Complete a merchant's rows in order, and give its new value if that has changed."""
+        cached = CachedFeatures(self._layout, current, self._window, self._last_loss)
+        changed = False
+        for i in self._places[key]:
+            request = self._requests[i]
+            self.merged.rows[i], self.merged.doubts[i] = cached.complete(
+                request.sent, request.as_of - self._window, request.reads_until
+            )
+            changed |= cached.write(request.sent, request.cached_as_of)
+        return cached.pack() if changed else None

@@ -11,14 +11,15 @@ if TYPE_CHECKING:
 
 @contextmanager
 def transaction(*, write: bool = True) -> Iterator["Connection"]:
-    from periscore.database.migrate import open_database
+    from periscore.database.migrate import open_database, reading
     from periscore.settings import read_settings
 
-    with (
-        open_database(read_settings()) as database,
-        database.transaction(write=write) as connection,
-    ):
-        yield connection
+    if write:
+        with open_database(read_settings()) as database, database.transaction() as connection:
+            yield connection
+    else:
+        with reading(read_settings()) as connection:
+            yield connection
 
 
 def operator() -> str:

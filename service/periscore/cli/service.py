@@ -1,13 +1,17 @@
 """Commands that run the service and look after it."""
 
+from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from periscore.cli.database import operator, transaction
 from periscore.cli.terminal import progress
 from periscore.errors import PeriscoreError
+
+if TYPE_CHECKING:
+    from periscore.decisions.spool import Spool
 
 app = typer.Typer()
 spool_app = typer.Typer(
@@ -51,7 +55,27 @@ def serve(
     prepared = prepare(settings, model)
     if prepared.first_key:
         typer.echo(f"Admin API key, shown only this once: {prepared.first_key}")
+    if not prepared.live:
+        typer.echo("No model is live yet. Transactions are kept; /score answers 503.", err=True)
+    elif prepared.given not in (None, prepared.live):
+        typer.echo(
+            f"{prepared.live} was made live after {model}, and stays so. To go back, run "
+            f"`periscore models promote {prepared.given}`.",
+            err=True,
+        )
     run(settings, prepared.deferred_model, host, port, workers)
+
+
+@app.command()
+def migrate() -> None:
+    """Upgrade the database to this release's schema, as `serve` does when it starts."""
+    from periscore.database import migrate as schema
+    from periscore.database.engine import Database, database_url
+    from periscore.settings import read_settings
+
+    with Database(database_url(read_settings())) as database, database.transaction() as connection:
+        schema.migrate(connection)
+    typer.echo("The database is up to date")
 
 
 @app.command()
@@ -63,7 +87,7 @@ def seed(
     from periscore.inference.scorer import Scorer
     from periscore.registry import rollouts, store
 
-    with transaction(write=False) as connection:
+    with transaction() as connection:
         live = store.rollout(connection).live
     if not live:
         if any(path.name[0] != "." for path in model.glob("*")):
@@ -80,47 +104,44 @@ def seed(
     typer.echo(f"{live} is live")
 
 
-def spool_file(folder: Path | None) -> Path:
-    from periscore.decisions.spool import FILE
+def open_spool(folder: Path | None) -> "Spool":
+    from periscore.decisions.spool import Spool
     from periscore.settings import read_settings
 
-    path = (folder or read_settings().data_dir) / FILE
-    if not path.is_file():
-        raise PeriscoreError(f"There is no spool at {path}.")
-    return path
+    if not (folder := folder or read_settings().data_dir).is_dir():
+        raise PeriscoreError(f"There is no data folder at {folder}.")
+    return Spool(folder)
 
 
 @spool_app.command()
 def status(folder: DataFolder = None) -> None:
     """Count the decisions in a spool."""
-    from periscore.decisions.spool import Spool, sizes
+    from periscore.decisions import sqlite_spool
 
-    with Spool(spool_file(folder)) as spool, spool.transaction(write=False) as connection:
-        typer.echo("{waiting:,} waiting, {rejected:,} rejected".format_map(sizes(connection)))
+    spool = open_spool(folder)
+    sizes = Counter(spool.sizes()) + Counter(sqlite_spool.sizes(spool.data_dir))
+    typer.echo("{waiting:,} waiting, {rejected:,} rejected".format_map(sizes))
 
 
 @spool_app.command()
 def drain(folder: DataFolder = None) -> None:
     """Move a spool into the database, trying its rejected entries again."""
-    from functools import partial
+    import asyncio
 
     from periscore.alerts.policy import AlertPolicy
     from periscore.database.migrate import open_database
-    from periscore.decisions.spool import Spool, sizes
-    from periscore.logs import configure_logs
+    from periscore.engine.draining import Drain
     from periscore.settings import read_settings
 
-    settings, path = read_settings(), spool_file(folder)
-    if not settings.database_url and path.parent.resolve() != settings.data_dir.resolve():
+    settings, spool = read_settings(), open_spool(folder)
+    if not settings.database_url and spool.data_dir.resolve() != settings.data_dir.resolve():
         raise PeriscoreError(
             "Set PERISCORE_DATABASE_URL to the database that the replica wrote to."
         )
-    configure_logs(settings.log_level)
-    with Spool(path) as spool, open_database(settings) as database:
-        spool.retry_rejected()
-        total = sum(iter(partial(spool.drain_batch, database, AlertPolicy(settings).receive), 0))
-        with spool.transaction(write=False) as connection:
-            rejected = sizes(connection)["rejected"]
-    typer.echo(f"Stored {total - rejected:,} decisions")
-    if rejected:
-        raise PeriscoreError(f"{rejected:,} entries cannot be stored, and stay in {path}.")
+    with open_database(settings) as database:
+        stored = asyncio.run(Drain(spool, database, AlertPolicy(settings)).everything())
+    typer.echo(f"Stored {stored:,} decisions")
+    if rejected := spool.sizes()["rejected"]:
+        raise PeriscoreError(
+            f"{rejected:,} entries cannot be stored, and stay in {spool.data_dir}."
+        )

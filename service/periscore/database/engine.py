@@ -154,9 +154,7 @@ class Database:
     async def read(self, work: Callable[[Connection], T], deadline: float = DEADLINE_SECONDS) -> T:
         return await self._run(work, deadline, write=False)
 
-    async def write(
-        self, work: Callable[[Connection], T], deadline: float | None = DEADLINE_SECONDS
-    ) -> T:
+    async def write(self, work: Callable[[Connection], T], deadline: float = DEADLINE_SECONDS) -> T:
         """Work that misses its deadline may still commit, so it must be safe to repeat."""
         try:
             result = await self._run(work, deadline, write=True)
@@ -166,9 +164,7 @@ class Database:
         self._failing_until = 0.0
         return result
 
-    async def _run(
-        self, work: Callable[[Connection], T], deadline: float | None, *, write: bool
-    ) -> T:
+    async def _run(self, work: Callable[[Connection], T], deadline: float, *, write: bool) -> T:
         attempt = Attempt()
 
         def run() -> T:

@@ -1,96 +1,77 @@
-"""Flagged decisions that wait on local disk for the database.
+"""Decisions that wait on local disk for the database.
 
-The spool is a SQLite file, so it survives a kill at any point and workers can share it.
+Each group is a file of JSON lines that appears whole and is never changed. So workers can share the
+folder, draining needs no free space, and damage reaches no further than one file.
 """
 
-import logging
-from collections.abc import Callable, Sequence
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
-from sqlalchemy import (
-    Boolean,
-    Column,
-    Connection,
-    Integer,
-    MetaData,
-    Table,
-    Text,
-    delete,
-    func,
-    insert,
-    select,
-    update,
-)
-
-from periscore.database.engine import Database, DatabaseUnavailableError, sqlite_url
 from periscore.decisions.record import Record
+from periscore.files import sync
 
-log = logging.getLogger(__name__)
-
-FILE = "spool.db"
-BATCH = 200
-
-Receive = Callable[[Connection, Sequence[Record]], None]
-
-entries = Table(
-    "entries",
-    MetaData(),
-    Column("id", Integer, primary_key=True),
-    Column("record", Text, nullable=False),
-    Column("rejected", Boolean, nullable=False, default=False, index=True),
-    # Two workers may drain at once; a reused id would let one delete a record that it never read.
-    sqlite_autoincrement=True,
-)
+State = Literal["waiting", "rejected"]
 
 
-def append(connection: Connection, records: Sequence[Record]) -> None:
-    connection.execute(insert(entries), [{"record": r.model_dump_json()} for r in records])
+@dataclass(frozen=True)
+class Group:
+    """Its file is named `NAME.COUNT.STATE`. A rejected one counts only the records at fault."""
+
+    path: Path
+
+    @property
+    def count(self) -> int:
+        return int(self.path.suffixes[0][1:])
+
+    def lines(self) -> list[bytes]:
+        """What a damaged file lacks stands as empty lines, which are no records."""
+        try:
+            lines = self.path.read_bytes().splitlines()
+        except FileNotFoundError:  # another worker has delivered it
+            return []
+        except OSError:
+            lines = []
+        return lines + [b""] * (self.count - len(lines))
+
+    def settle(self, rejected: int) -> None:
+        """Forget the group, or set it aside whole if any of its records cannot be stored."""
+        with suppress(FileNotFoundError):
+            if rejected:
+                name = self.path.name.partition(".")[0]
+                self.path.replace(self.path.with_name(f"{name}.{rejected}.rejected"))
+            else:
+                self.path.unlink()
 
 
-def sizes(connection: Connection) -> dict[str, int]:
-    query = select(entries.c.rejected, func.count()).group_by(entries.c.rejected)
-    counts = {rejected: count for rejected, count in connection.execute(query)}  # noqa: C416
-    return {"waiting": counts.get(False, 0), "rejected": counts.get(True, 0)}
+class Spool:
+    def __init__(self, data_dir: Path) -> None:
+        self.data_dir, self._folder = data_dir, data_dir / "spool"
 
+    def append(self, records: Sequence[Record]) -> None:
+        self.write(f"{time.time_ns():020}-{os.getpid()}", [r.model_dump_json() for r in records])
 
-def deliver(batch: dict[int, str], database: Database, receive: Receive) -> set[int]:
-    """Returns the entries that were rejected. If any is, the rest go one by one."""
-    try:
-        with database.transaction() as connection:
-            receive(connection, [Record.model_validate_json(text) for text in batch.values()])
-    except DatabaseUnavailableError:
-        raise
-    except Exception:
-        if len(batch) > 1:
-            return {i for id_ in batch for i in deliver({id_: batch[id_]}, database, receive)}
-        log.exception("A spooled decision was rejected", extra={"entry": min(batch)})
-        return set(batch)
-    return set()
+    def write(self, name: str, lines: Sequence[str], state: State = "waiting") -> None:
+        if not self._folder.is_dir():
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            sync(self.data_dir)
+        draft = self._folder / f"{name}.draft"
+        try:
+            draft.write_text("".join(f"{line}\n" for line in lines), "utf-8")
+            sync(draft)
+            draft.replace(self._folder / f"{name}.{len(lines)}.{state}")
+        finally:
+            draft.unlink(missing_ok=True)
+        sync(self._folder)
 
+    def groups(self, state: State) -> Iterator[Group]:
+        """Oldest first."""
+        return map(Group, sorted(self._folder.glob(f"*.[0-9]*.{state}")))
 
-class Spool(Database):
-    def __init__(self, path: Path) -> None:
-        super().__init__(sqlite_url(path))
-        with self.transaction() as connection:
-            entries.create(connection, checkfirst=True)
-
-    def drain_batch(self, database: Database, receive: Receive) -> int:
-        """Deliver the oldest entries, then forget them. Returns how many were dealt with.
-
-        An entry that cannot be read or stored is marked as rejected and kept.
-        """
-        with self.transaction(write=False) as connection:
-            query = select(entries).where(~entries.c.rejected).order_by(entries.c.id).limit(BATCH)
-            batch = {row.id: row.record for row in connection.execute(query)}
-        if batch:
-            rejected = deliver(batch, database, receive)
-            with self.transaction() as connection:
-                connection.execute(delete(entries).where(entries.c.id.in_(batch.keys() - rejected)))
-                connection.execute(
-                    update(entries).where(entries.c.id.in_(rejected)), {"rejected": True}
-                )
-        return len(batch)
-
-    def retry_rejected(self) -> None:
-        with self.transaction() as connection:
-            connection.execute(update(entries), {"rejected": False})
+    def sizes(self) -> dict[str, int]:
+        states: tuple[State, ...] = ("waiting", "rejected")
+        return {state: sum(group.count for group in self.groups(state)) for state in states}

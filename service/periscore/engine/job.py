@@ -18,7 +18,6 @@ canonical = msgspec.json.Encoder(order="sorted").encode
 class Job(SentFeatures):
     """`ignored` has the values that the live model has no column for."""
 
-    received: float
     decision_id: str
     ignored: dict[str, Any] = field(default_factory=dict)
     day: date | None = None

@@ -1,89 +1,102 @@
-"""Putting flagged decisions on disk before they are acknowledged."""
+"""Putting flags, and corrections of them, on disk before they are acknowledged."""
 
-import asyncio
 import logging
 from collections.abc import Sequence
 from functools import partial
 
 import anyio
+from sqlalchemy import Connection
 
 from periscore.alerts.policy import AlertPolicy
-from periscore.database.engine import Database, DatabaseUnavailableError
-from periscore.decisions import spool
+from periscore.database.engine import Database
+from periscore.decisions import store
 from periscore.decisions.decision import Decision
-from periscore.decisions.record import Record
+from periscore.decisions.spool import Spool
 from periscore.engine.batching import Batcher
-from periscore.errors import PeriscoreError
+from periscore.engine.draining import Drain
+from periscore.errors import UnavailableError
 from periscore.inference.reasons import explain
 from periscore.monitoring.metrics import Counters
 from periscore.settings import Settings
 
 log = logging.getLogger(__name__)
-
 # Few enough that a transaction is well inside its deadline.
 MAX_GROUP = 250
 
 
-class NotStoredError(PeriscoreError):
-    """Neither the database nor the spool took a flagged decision."""
-
-
 class Recorder:
-    """Decisions that arrive during one commit share the next.
-
-    It has its own connections, so that slow pages never hold up scoring.
-    """
+    """Decisions that arrive during one commit share the next."""
 
     def __init__(
         self, settings: Settings, database: Database, policy: AlertPolicy, counters: Counters
     ) -> None:
-        self._database = database
-        self.spool = spool.Spool(settings.data_path(spool.FILE))
-        self._policy, self._counters = policy, counters
+        self._database, self._policy, self._counters = database, policy, counters
         self._deadline = settings.database_timeout_seconds
+        self.spool = Spool(settings.data_dir)
+        self._drain = Drain(self.spool, database, policy)
         self._batcher = Batcher(self._store, MAX_GROUP)
-        # Set from a failed write until the spool is empty again, so that only one group waits.
+        # Set from a failed write until one succeeds, so that only one group waits for a deadline.
         self.spooling = False
+        self._spool_empty = True
 
-    async def save(self, flagged: Sequence[Decision]) -> None:
-        stored = list(map(self._batcher.submit, flagged))
-        # Gathering takes a turn of the event loop, which under load is milliseconds.
-        await (stored[0] if len(stored) == 1 else asyncio.gather(*stored))
+    async def save(self, decisions: Sequence[Decision]) -> None:
+        for start in range(0, len(decisions), MAX_GROUP):
+            group = decisions[start : start + MAX_GROUP]
+            await self._batcher.submit(group, len(group))
 
-    async def _store(self, decisions: list[Decision]) -> list[None]:
-        for decision in decisions:
-            if decision.alerting:
-                decision.reasons = explain(decision.scorer, decision.row)
-        records = [decision.record() for decision in decisions]
-        if self.spooling or not await self._to_database(records):
-            try:
-                await self.spool.write(partial(spool.append, records=records))
-            except DatabaseUnavailableError as error:
-                log.exception("The spool cannot be written")
-                self.spooling = False
-                raise NotStoredError from error
-            self._counters.degraded["database"].inc(len(decisions))
-            for decision in decisions:
+    async def _store(self, groups: list[Sequence[Decision]]) -> list[None]:
+        decisions = [decision for group in groups for decision in group]
+        alerting = [decision for decision in decisions if decision.alerting]
+        # A correction must not overtake the flag that it corrects.
+        in_order = self._spool_empty or len(alerting) == len(decisions)
+        if self.spooling or not in_order or not await self._to_database(decisions):
+            await self._to_spool(decisions)
+            self._counters.degraded["database"].inc(len(alerting))
+            for decision in alerting:
                 decision.degraded.append("database")
-        return [None] * len(decisions)
+        return [None] * len(groups)
 
-    async def _to_database(self, records: list[Record]) -> bool:
+    async def _to_database(self, decisions: list[Decision]) -> bool:
         try:
-            await self._database.write(lambda c: self._policy.receive(c, records), self._deadline)
+            await self._database.write(partial(self._commit, decisions=decisions), self._deadline)
         except Exception as error:
             log.warning("Flagged decisions are going to the spool", exc_info=error)
             self.spooling = True
         return not self.spooling
 
-    async def drain(self) -> None:
-        """Move the spool to the database, including what earlier processes left there."""
-        drain_batch = partial(self.spool.drain_batch, self._database, self._policy.receive)
-        while await anyio.to_thread.run_sync(drain_batch, abandon_on_cancel=True):
+    def _commit(self, connection: Connection, decisions: list[Decision]) -> None:
+        """An unflagged daily row matters only where it replaces a flagged one."""
+        wanted = {decision.id for decision in decisions if decision.alerting}
+        if others := [decision.id for decision in decisions if decision.id not in wanted]:
+            wanted |= store.flagged_among(connection, others)
+        if records := [with_reasons(d).record() for d in decisions if d.id in wanted]:
+            self._policy.receive(connection, records)
+
+    async def _to_spool(self, decisions: list[Decision]) -> None:
+        def append() -> None:
+            self.spool.append([with_reasons(decision).record() for decision in decisions])
+
+        try:
+            await anyio.to_thread.run_sync(append)
+        except OSError as error:
+            log.exception("The spool cannot be written")
             self.spooling = False
-        self.spooling = False
+            message = "A flagged decision could not be stored. Send the request again."
+            raise UnavailableError(message) from error
+        self._spool_empty = False
 
-    async def spool_sizes(self) -> dict[str, int]:
-        return await self.spool.read(spool.sizes, 3)
+    async def drain(self) -> None:
+        """Move the spool to the database, including what other processes left there."""
+        while waiting := await self._drain.waiting():
+            self._spool_empty = False
+            for batch in waiting:
+                await self._drain.deliver(batch)
+                self.spooling = False
+        self.spooling, self._spool_empty = False, True
 
-    def close(self) -> None:
-        self.spool.engine.dispose()
+
+def with_reasons(decision: Decision) -> Decision:
+    """The alert, its webhook and the rule for quiet merchants all need them."""
+    if decision.alerting and decision.reasons is None:
+        decision.reasons = explain(decision.scorer, decision.row)
+    return decision

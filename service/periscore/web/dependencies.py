@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Request
 
 from periscore.alerts.policy import AlertPolicy
-from periscore.cache.merging import FeatureCache
+from periscore.cache.feature_cache import FeatureCache
 from periscore.database.engine import Database
 from periscore.engine.engine import Engine
 from periscore.engine.explainer import Explainer

@@ -1,7 +1,9 @@
 """uvicorn's HTTP protocol, with the limits on slow and endless requests that it lacks."""
 
 import asyncio
+from typing import Any
 
+import httptools
 import orjson
 from uvicorn.protocols.http.httptools_impl import (
     STATUS_LINE,
@@ -17,6 +19,25 @@ MAX_EARNED_SECONDS = 64
 TICK_SECONDS = 1
 
 
+class DecliningUpgrades(httptools.HttpRequestParser):
+    """The parser skips the body of a request that offers an upgrade, as Java's client does.
+
+    So that request is parsed again without the offer.
+    """
+
+    head_without_offer = b""
+
+    def feed_data(self, data: Any) -> None:
+        while True:
+            try:
+                return super().feed_data(data)
+            except httptools.HttpParserUpgrade as upgrade:
+                if not self.head_without_offer:
+                    raise
+                data = self.head_without_offer + data[upgrade.args[0] :]
+                self.head_without_offer = b""
+
+
 class GuardedProtocol(HttpToolsProtocol):
     """One slow timer a connection, so that a request pays for none."""
 
@@ -26,6 +47,8 @@ class GuardedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self.parser: DecliningUpgrades = DecliningUpgrades(self)
+        self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn's own
         self._patience = self.app_state["settings"].read_timeout_seconds
         self._timer = self.loop.call_later(TICK_SECONDS, self._tick)
         # uvicorn starts this only after a first response.
@@ -45,10 +68,18 @@ class GuardedProtocol(HttpToolsProtocol):
             self._refuse(Problem(431, f"The headers must be at most {MAX_HEADER_BYTES:,} bytes."))
 
     def on_headers_complete(self) -> None:
+        if self.parser.should_upgrade() and b"upgrade" in dict(self.headers):
+            method, version = self.parser.get_method(), self.parser.get_http_version().encode()
+            lines = [b"%b %b HTTP/%b" % (method, self.url, version)]
+            lines += [b"%b: %b" % header for header in self.headers if header[0] != b"upgrade"]
+            self.parser.head_without_offer = b"\r\n".join([*lines, b"", b""])
+            return
         self._in_headers = False
         super().on_headers_complete()
 
     def on_message_complete(self) -> None:
+        if self.parser.head_without_offer:
+            return
         self._reading, self._in_headers, self._ticks, self._bytes = False, True, 0, 0
         super().on_message_complete()
 

@@ -1,10 +1,12 @@
 """Running workers under uvicorn."""
 
 import gc
+import multiprocessing
 import os
 import signal
 import socket
 import sys
+import threading
 from contextlib import ExitStack
 from tempfile import TemporaryDirectory
 from types import FrameType
@@ -22,6 +24,8 @@ from periscore.web.protocol import GuardedProtocol
 # Longer than the usual 60 seconds of a load balancer, so that the balancer hangs up first.
 KEEP_ALIVE_SECONDS = 75
 GRACE_SECONDS = 20
+# A worker on a busy machine may take this long over its imports before it counts as hung.
+STARTUP_SECONDS = 120
 # Workers are new processes, which learn everything from the environment.
 DEFERRED_MODEL = "_PERISCORE_DEFERRED_MODEL_MODEL"
 # A database thread takes the interpreter lock after every round trip. At the default of 5 ms
@@ -41,12 +45,24 @@ def announce_draining(app: FastAPI) -> None:
     handlers = {number.value: signal.signal(number, announce) for number in numbers}
 
 
+def stop_with_supervisor() -> None:
+    """A worker whose supervisor was killed would hold the port for ever."""
+
+    def watch() -> None:
+        if supervisor := multiprocessing.parent_process():
+            supervisor.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
 def start_worker() -> Any:
     settings = read_settings()
     configure_logs(settings.log_level)
     sys.setswitchinterval(SWITCH_SECONDS)
     app = create_app(settings, os.environ[DEFERRED_MODEL] or None)
     announce_draining(app)
+    stop_with_supervisor()
     gc.freeze()  # a full collection would otherwise pause to walk every imported module
     gc.set_threshold(20_000)  # requests in flight are freed by reference counts
     return app
@@ -80,6 +96,7 @@ def run(settings: Settings, deferred_model: str | None, host: str, port: int, wo
             log_config=None,
             access_log=False,
             server_header=False,
+            timeout_worker_healthcheck=STARTUP_SECONDS,
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_lame_duck=settings.drain_seconds,
             timeout_graceful_shutdown=GRACE_SECONDS,

@@ -3,6 +3,8 @@
 import asyncio
 import logging
 from datetime import datetime, timedelta
+from functools import partial
+from typing import Any, Self
 
 import anyio
 import httpx
@@ -10,24 +12,15 @@ from standardwebhooks import Webhook
 
 from periscore.clock import now
 from periscore.database.engine import Database
-from periscore.errors import PeriscoreError
 from periscore.settings import Settings
 from periscore.webhooks import store
 
 log = logging.getLogger(__name__)
-
-BATCH = 16
+MAX_IN_FLIGHT = 64
 TIMEOUT_SECONDS = 10
 # Waits double from two seconds to six hours, and end after about three days.
 LONGEST_WAIT = timedelta(hours=6)
 MAX_ATTEMPTS = 25
-
-
-def signer(secret: str) -> Webhook:
-    try:
-        return Webhook(secret)
-    except (ValueError, RuntimeError):
-        raise PeriscoreError("PERISCORE_WEBHOOK_SECRET must be whsec_ and base64") from None
 
 
 def next_try(attempts: int) -> datetime | None:
@@ -37,33 +30,42 @@ def next_try(attempts: int) -> datetime | None:
 
 
 class Sender:
-    def __init__(self, database: Database, settings: Settings) -> None:
-        secret = settings.webhook_secret.get_secret_value() if settings.webhook_secret else ""
-        self._database, self._url, self._signer = (
-            database,
-            str(settings.webhook_url),
-            signer(secret),
-        )
-        self.client = httpx.AsyncClient(timeout=TIMEOUT_SECONDS)
+    """Each message is a task of its own, so one that hangs holds up no other."""
 
-    async def __aenter__(self) -> "Sender":
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database, self._url = database, str(settings.webhook_url)
+        self._signer = Webhook(settings.webhook_key)
+        self._client = httpx.AsyncClient(timeout=TIMEOUT_SECONDS)
+        self._in_flight: dict[asyncio.Task[bool], Any] = {}
+
+    async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_error: object) -> None:
-        await self.client.aclose()
+        for task in self._in_flight:
+            task.cancel()
+        await asyncio.gather(*self._in_flight, return_exceptions=True)
+        await self._client.aclose()
 
     async def send_due(self) -> None:
-        while await self._send_batch() == BATCH:
-            pass
+        while True:
+            await self._settle()
+            lease = partial(store.lease, limit=MAX_IN_FLIGHT - len(self._in_flight))
+            for message in await self._database.write(lease):
+                task = asyncio.create_task(self._send(message.id, message.payload))
+                self._in_flight[task] = message
+            if not self._in_flight:
+                return
+            await asyncio.wait(self._in_flight, timeout=1, return_when=asyncio.FIRST_COMPLETED)
 
-    async def _send_batch(self) -> int:
-        messages = await self._database.write(lambda connection: store.lease(connection, BATCH))
-        if messages:
-            delivered = await asyncio.gather(*(self._send(m.id, m.payload) for m in messages))
-            sent = [message.id for message, ok in zip(messages, delivered, strict=True) if ok]
-            retries = {m.id: next_try(m.attempts) for m in messages if m.id not in sent}
+    async def _settle(self) -> None:
+        if done := {task: message for task, message in self._in_flight.items() if task.done()}:
+            failed = [task for task in done if task.exception() or not task.result()]
+            retries = {done[task].id: next_try(done[task].attempts) for task in failed}
+            sent = [message.id for message in done.values() if message.id not in retries]
             await self._database.write(lambda connection: store.settle(connection, sent, retries))
-        return len(messages)
+            for task in done:
+                del self._in_flight[task]
 
     async def _send(self, message_id: str, payload: str) -> bool:
         moment = now()
@@ -75,7 +77,7 @@ class Sender:
         }
         try:
             with anyio.fail_after(TIMEOUT_SECONDS):
-                request = self.client.stream("POST", self._url, content=payload, headers=headers)
+                request = self._client.stream("POST", self._url, content=payload, headers=headers)
                 async with request as response:
                     if response.is_success:
                         return True

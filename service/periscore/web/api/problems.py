@@ -10,7 +10,6 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
 from periscore.database.engine import DatabaseUnavailableError
-from periscore.engine.recorder import NotStoredError
 from periscore.errors import (
     ConflictError,
     FieldError,
@@ -97,8 +96,6 @@ def as_problem(error: Exception) -> Problem:
             return Problem(error.status_code, error.detail, error.headers)
         case DatabaseUnavailableError():
             return Problem(503, "The database is unavailable. Try again shortly.")
-        case NotStoredError():
-            return Problem(503, "A flagged decision could not be stored. Send the request again.")
         case UnavailableError():
             return Problem(503, str(error))
         case PeriscoreError():

@@ -6,10 +6,10 @@ The first two are plain Starlette routes: FastAPI's dependencies cost more than 
 import asyncio
 import time
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Any
 
 import msgspec
-from fastapi import APIRouter, Path
+from fastapi import APIRouter
 from fastapi.routing import APIRoute
 from pydantic import ValidationError
 from starlette.requests import ClientDisconnect, Request
@@ -21,9 +21,9 @@ from periscore.decisions.decision import Decision
 from periscore.engine.job import Job, id_from, request_decision_id
 from periscore.engine.live import Live
 from periscore.errors import FieldError
-from periscore.fields import Id
 from periscore.web.api import bodies
 from periscore.web.api.guard import authorise, needs
+from periscore.web.api.ids import MerchantId
 from periscore.web.api.problems import Problem, as_problem, documented
 from periscore.web.api.schemas import (
     MAX_BATCH_ROWS,
@@ -65,7 +65,10 @@ def bind(live: Live, request: ScoreRequest, received: float) -> Job:
         id_ = id_from(merchant_id, request.day)
     else:
         id_ = request_decision_id(merchant_id, request.request_id, request.as_of, request.features)
-    return Job(merchant_id, row, as_of, reads_until, received, id_, ignored, request.day)
+    job = Job(merchant_id, row, as_of, reads_until, received, id_, ignored, request.day)
+    if request.request_id and not (request.as_of or request.day):
+        job.retry_key = id_
+    return job
 
 
 def answer(decision: Decision) -> dict[str, Any]:
@@ -150,9 +153,9 @@ async def score_batch(request: Request) -> Response:
     return Response(bodies.encode({"items": answers}), media_type="application/json")
 
 
-@router.put("/merchants/{merchant_id:path}/features", responses=ERRORS)
+@router.put("/merchants/{merchant_id:id}/features", responses=ERRORS)
 async def cache_features(
-    engine: AppEngine, live: LiveModel, merchant_id: Annotated[Id, Path()], body: FeatureUpdate
+    engine: AppEngine, live: LiveModel, merchant_id: MerchantId, body: FeatureUpdate
 ) -> Cached:
     """Cache a merchant's features without scoring them."""
     request = ScoreRequest.model_construct(

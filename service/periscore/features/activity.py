@@ -1,6 +1,7 @@
 """What each transaction adds to its merchant's totals."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -16,7 +17,16 @@ LOG_UNITS = 1000
 UNKNOWN = -1
 
 COUNTS = (
-    *("untimed", "txns", "timed_txns", "night", "declines", "small_declines"),
+    *(
+        "records",
+        "untimed",
+        "unpriced",
+        "txns",
+        "timed_txns",
+        "night",
+        "declines",
+        "small_declines",
+    ),
     *("sales", "priced_sales", "round", "priced_txns", "refunds", "priced_refunds"),
     *("disputes", "priced_disputes", "payouts", "priced_payouts"),
 )
@@ -59,11 +69,18 @@ class Activity:
     parties: Whole
     has_party: Flags
 
+    @cached_property
+    def days(self) -> Whole:
+        return on_line(self.merchant, self.day)
+
+    @cached_property
+    def minutes(self) -> Whole:
+        return on_line(self.merchant, self.minute)
+
     def window_starts(self, window: Minutes, moments: Whole) -> Whole:
         """The first transaction in the window of each of the transactions `moments`."""
-        line = on_line(self.merchant, self.minute)
         first = window.first_minute(self.minute[moments])
-        return line.searchsorted(on_line(self.merchant[moments], first))
+        return self.minutes.searchsorted(on_line(self.merchant[moments], first))
 
 
 def read_activity(prepared: pl.DataFrame) -> Activity:
@@ -76,7 +93,9 @@ def read_activity(prepared: pl.DataFrame) -> Activity:
     priced, timed = amount != UNKNOWN, hour != UNKNOWN
     small = priced & (amount <= SMALL_AMOUNT * AMOUNT_UNITS)
     counts = {
+        "records": np.ones_like(timed),
         "untimed": ~timed,
+        "unpriced": ~priced,
         "txns": txn,
         "timed_txns": txn & timed,
         "night": txn & timed & (hour < NIGHT_ENDS),

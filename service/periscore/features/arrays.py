@@ -16,10 +16,10 @@ def on_line(owner: Whole, position: Whole) -> Whole:
     return owner * APART + position
 
 
-def running(values: Whole) -> Whole:
+def running(values: Whole | Flags) -> Whole:
     """Sums of all that comes before. They may wrap around; the difference of two is still right."""
     sums = np.zeros((*values.shape[:-1], values.shape[-1] + 1), np.int64)
-    np.add.accumulate(values, axis=-1, out=sums[..., 1:])
+    np.add.accumulate(values, axis=-1, dtype=np.int64, out=sums[..., 1:])
     return sums
 
 

@@ -1,15 +1,20 @@
 """Which transactions get a row. Those of one instant share a row, which comes after them all."""
 
+from functools import cache
+
 import numpy as np
 
-from periscore.features.activity import COUNTS, Activity
+from periscore.features.activity import COUNTS, SUMS, Activity
 from periscore.features.arrays import Flags, Whole, on_line, run_ends, run_starts, running
-from periscore.features.windows import HOUR, OLDEST_DAYS
+from periscore.features.periods import ROW, Periods
+from periscore.features.windows import CALENDAR, HOUR, Days, Window
 
-# A count or a volume is on a new step when it has grown by these factors.
+# A count is on a new step when it has grown by this factor.
 MONTH_GROWTH, DAY_GROWTH = 1.25, 2.0
 # The hour's steps start here, since the day's already cover a few transactions.
 BURST = 8
+# A sale gets a row if it is more than one part in this many of the week's sales before it.
+LARGE_SALE_PARTS = 4
 
 
 def last_of_merchant(activity: Activity) -> Whole:
@@ -20,27 +25,64 @@ def last_of_day(activity: Activity) -> Whole:
     return run_ends(run_starts(activity.merchant, activity.day)).nonzero()[0]
 
 
-def steps_up(before: Whole, after: Whole, growth: float) -> Flags:
-    ladder = np.unique(np.ceil(growth ** np.arange(np.log(2.0**62) / np.log(growth))))
-    steps = ladder.astype(np.int64)
-    return steps.searchsorted(after, "right") > steps.searchsorted(before, "right")
+@cache
+def ladder(growth: float) -> Whole:
+    return np.unique(np.ceil(growth ** np.arange(32 / np.log2(growth)))).astype(np.int64)
 
 
-def thinned(activity: Activity) -> Whole:
+def steps_up(counts: Whole, growth: float) -> Flags:
+    before, after = ladder(growth).searchsorted(counts, "right")
+    return np.greater(after, before)
+
+
+class Instants:
+    """Each merchant's distinct times, and its totals on both sides of them."""
+
+    def __init__(self, earlier: Periods, activity: Activity) -> None:
+        self._earlier, self._activity = earlier, activity
+        starts = run_starts(activity.merchant, activity.time)
+        self._first, self.last = starts.nonzero()[0], run_ends(starts).nonzero()[0]
+
+    def before_and_after(self, total: str, window: Window) -> Whole:
+        """Two rows: the total in each instant's window, without the instant and with it."""
+        activity, earlier = self._activity, self._earlier
+        merchant = activity.merchant[self.last]
+        if isinstance(window, Days):
+            lines = activity.days, earlier.days
+            start = on_line(merchant, activity.day[self.last] - window.length + 1)
+        else:
+            lines = activity.minutes, earlier.minutes
+            start = on_line(merchant, window.first_minute(activity.minute[self.last]))
+        own = (
+            activity.sums[SUMS.index(total)]
+            if total in SUMS
+            else activity.counts[COUNTS.index(total)]
+        )
+        fresh, summed = running(own), running(earlier.totals[ROW[total]])
+        carried = (
+            summed[earlier.merchant.searchsorted(merchant, "right")]
+            - summed[lines[1].searchsorted(start)]
+        )
+        return (
+            fresh[np.array([self._first, self.last + 1])]
+            - fresh[lines[0].searchsorted(start)]
+            + carried
+        )
+
+
+def thinned(earlier: Periods, activity: Activity) -> Whole:
     """The instants at which a merchant's activity has grown by a step. Nothing later is used."""
-    starts = run_starts(activity.merchant, activity.time)
-    first, last = starts.nonzero()[0], run_ends(starts).nonzero()[0]
-    days = on_line(activity.merchant, activity.day)
-    today = days.searchsorted(days[last])
-    month = days.searchsorted(days[last] - OLDEST_DAYS, "right")
-    hour = activity.window_starts(HOUR, last)
-    kept = steps_up(first - month, last + 1 - month, MONTH_GROWTH)
-    kept |= steps_up(first - today, last + 1 - today, DAY_GROWTH)
-    kept |= steps_up((first - hour) // BURST, (last + 1 - hour) // BURST, DAY_GROWTH)
-    sold = running(np.maximum(activity.sale, 0))
-    week = days.searchsorted(days[last] - 7, "right")
-    kept |= (sold[last + 1] - sold[first]) * 4 > sold[first] - sold[week]
-    for name in ("disputes", "payouts"):
-        count = running(activity.counts[COUNTS.index(name)].astype(np.int64))
-        kept |= steps_up(count[first] - count[today], count[last + 1] - count[today], DAY_GROWTH)
-    return last[kept]
+    instants = Instants(earlier, activity)
+    around = instants.before_and_after
+    kept = steps_up(around("records", CALENDAR["30d"]), MONTH_GROWTH)
+    kept |= steps_up(around("records", HOUR) // BURST, DAY_GROWTH)
+    for total in ("records", "disputes", "payouts"):
+        kept |= steps_up(around(total, CALENDAR["1d"]), DAY_GROWTH)
+    before, after = around("volume", CALENDAR["7d"])
+    kept |= after - before > before // LARGE_SALE_PARTS
+    return instants.last[kept]
+
+
+def moments_of(earlier: Periods, activity: Activity, *, live: bool) -> Whole:
+    """A daily row is the row at the day's last transaction."""
+    return thinned(earlier, activity) if live else last_of_day(activity)

@@ -42,6 +42,10 @@ class Periods:
     def days(self) -> Whole:
         return on_line(self.merchant, self.day)
 
+    @cached_property
+    def minutes(self) -> Whole:
+        return on_line(self.merchant, self.minute)
+
     def take(self, which: Whole) -> "Periods":
         return Periods(
             merchant=self.merchant[which],

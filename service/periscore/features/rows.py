@@ -1,18 +1,19 @@
 """Feature rows: a merchant at a moment, from nothing later."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from periscore.features.activity import MICROSECONDS_A_MINUTE, UNKNOWN, Activity, read_activity
-from periscore.features.arrays import Real, Whole, on_line, run_starts, running
+from periscore.features.arrays import Real, Whole, run_starts, running
 from periscore.features.catalogue import FEATURES, WINDOWED
 from periscore.features.definitions import OF_THE_MOMENT
-from periscore.features.formulas import Moments, windowed_features
+from periscore.features.formulas import WINDOW, Moments, windowed_features
 from periscore.features.history import History
-from periscore.features.moments import last_of_day, thinned
+from periscore.features.moments import moments_of
 from periscore.features.totals import WindowTotals
 from periscore.features.trades import current_codes, last_trades
 from periscore.features.windows import HISTORY_DAYS, OLDEST_DAYS, OPENING_DAYS, ROLLING
@@ -23,6 +24,14 @@ __all__ = ["FEATURES", "HISTORY_DAYS", "feature_names", "feature_rows", "feature
 MICROSECONDS_AN_HOUR = 60 * MICROSECONDS_A_MINUTE
 # Few enough for their totals to stay in the processor's cache.
 MOMENTS_AT_ONCE = 512
+MONEY = ("volume", "refunded", "paid_out", "unpriced")
+
+
+class Measured(NamedTuple):
+    """A column for each moment, and a row for each of `FEATURES` and of the month's `MONEY`."""
+
+    features: NDArray[np.float32]
+    money: Real
 
 
 def feature_names(fields: Collection[str]) -> list[str]:
@@ -44,13 +53,8 @@ def previous_times(history: History, activity: Activity, at: Whole) -> Whole:
     return np.where(is_own, activity.time[before], history.last_time[activity.merchant[at]])
 
 
-def features_at(
-    history: History, activity: Activity, at: Whole, begins: int
-) -> NDArray[np.float32]:
-    """A row for each of `FEATURES`, and a column for each of the transactions `at`.
-
-    `begins` is the first day of the whole file or ledger.
-    """
+def features_at(history: History, activity: Activity, at: Whole, begins: int) -> Measured:
+    """As of each of the transactions `at`. `begins` is the first day of the whole file or ledger."""
     cuts = np.append(run_starts(activity.merchant, activity.day), True)
     cuts[at + 1] = True
     for window in ROLLING.values():
@@ -68,20 +72,19 @@ def features_at(
     features[:2, was_trading & (age < OLDEST_DAYS)] = np.nan
     features[2] = hours_since(previous_times(history, activity, at), activity, at)
     features[2, first_time[merchant] == activity.time[at]] = np.nan
-    totals = WindowTotals(periods, first_day)
+    totals, money = WindowTotals(periods, first_day), np.empty((len(MONEY), len(at)))
     for start in range(0, len(at), MOMENTS_AT_ONCE):
         some = slice(start, start + MOMENTS_AT_ONCE)
-        features[len(OF_THE_MOMENT) :, some] = windowed_features(
-            totals.at(period[at[some]], activity.minute[at[some]]),
-            Moments(age[some], was_trading[some], day_passed[some]),
-        )
-    return features
+        within = totals.at(period[at[some]], activity.minute[at[some]])
+        moments = Moments(age[some], was_trading[some], day_passed[some])
+        features[len(OF_THE_MOMENT) :, some] = windowed_features(within, moments)
+        money[:, some] = [within[name][WINDOW["30d"]] for name in MONEY]
+    return Measured(features, money)
 
 
 def labels_at(labels: pl.Series, activity: Activity, at: Whole) -> pl.Series:
     """Fraud if a transaction so far that day is, and unknown if none of them has a label."""
-    days = on_line(activity.merchant, activity.day)
-    today = days.searchsorted(days[at])
+    today = activity.days.searchsorted(activity.days[at])
     flags = np.array([labels.fill_null(False), labels.is_not_null()], np.int64)
     before = running(flags)
     frauds, known = before[:, at + 1] - before[:, today]
@@ -94,9 +97,9 @@ def feature_rows(prepared: pl.DataFrame, recipe: Recipe, begins: int) -> pl.Data
     A daily row is the row at the day's last transaction.
     """
     activity = read_activity(prepared)
-    at = thinned(activity) if recipe.live else last_of_day(activity)
     history = History.empty(activity.merchant[-1] + 1)
-    features = dict(zip(FEATURES, features_at(history, activity, at, begins), strict=True))
+    at = moments_of(history.periods, activity, live=recipe.live)
+    features = dict(zip(FEATURES, features_at(history, activity, at, begins).features, strict=True))
     date = pl.Series("date", activity.day[at]).cast(pl.Int32).cast(pl.Date)
     columns = [
         prepared["merchant"].gather(at),

@@ -16,11 +16,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from periscore.features.activity import UNKNOWN, Activity, read_activity
-from periscore.features.arrays import Flags, Whole, run_starts
+from periscore.features.arrays import Flags, Real, Whole, run_starts
 from periscore.features.history import NEVER, History
-from periscore.features.moments import last_of_merchant
+from periscore.features.moments import last_of_merchant, moments_of
 from periscore.features.parties import Visits
-from periscore.features.periods import SMALL_TOTALS, TOTALS, Periods, visits_of
+from periscore.features.periods import ROW, SMALL_TOTALS, TOTALS, Periods, periods_of, visits_of
+from periscore.features.record import AMOUNT_UNITS
 from periscore.features.rows import features_at
 from periscore.features.trades import Trade, current_codes, last_trades, later_trade
 from periscore.features.windows import DAY, HOUR, MEMORY_DAYS, REACH_DAYS, WINDOWS
@@ -30,11 +31,19 @@ HASHES = [pl.Series([value]).hash().item() for value in ("periscore", 1)]
 FORMAT = zlib.crc32(repr((1, TOTALS, WINDOWS, HASHES)).encode()) >> 1
 
 
-class Latest(NamedTuple):
-    """`values` has a row for each merchant and a column for each of `FEATURES`."""
+class Rows(NamedTuple):
+    """In order of merchant and time. `values` has a column for each of `FEATURES`.
 
+    `money` has the sales, refunds and payouts of the last 30 days, and `unpriced` counts that
+    window's transactions whose amount is unknown.
+    """
+
+    merchant: Whole
+    time: Whole
     values: NDArray[np.float32]
     mcc: list[str | None]
+    money: Real
+    unpriced: Whole
 
 
 class Summary(msgspec.Struct, array_like=True):
@@ -86,19 +95,56 @@ def decoded(summaries: Sequence[bytes | None]) -> list[Summary]:
 
 
 def trades_of(
-    past: list[Summary], codes: pl.Series, activity: Activity, last: Whole
+    past: list[Summary], codes: pl.Series, activity: Activity, at: Whole
 ) -> list[Trade | None]:
-    fresh = last_trades(codes, activity, last)
-    return [later_trade(summary.trade, trade) for summary, trade in zip(past, fresh, strict=True)]
+    fresh = zip(activity.merchant[at].tolist(), last_trades(codes, activity, at), strict=True)
+    return [later_trade(past[merchant].trade, trade) for merchant, trade in fresh]
 
 
-def latest_rows(summaries: Sequence[bytes | None], prepared: pl.DataFrame, begins: int) -> Latest:
-    """Each merchant as of its latest transaction. `begins` is the ledger's first day."""
+def rows_since(
+    summaries: Sequence[bytes | None], prepared: pl.DataFrame, begins: int, since: Whole, live: bool
+) -> Rows:
+    """Each merchant's rows that a table would have from its time `since` on, and its latest.
+
+    `begins` is the ledger's first day.
+    """
     past, activity = decoded(summaries), read_activity(prepared)
-    last = last_of_merchant(activity)
-    values = features_at(history_of(past), activity, last, begins)
-    trades = trades_of(past, prepared["mcc"], activity, last)
-    return Latest(np.ascontiguousarray(values.T), current_codes(trades, activity.day[last]))
+    history, at = history_of(past), last_of_merchant(activity)
+    is_due = activity.time >= since[activity.merchant]
+    if (is_due & (activity.time < activity.time[at][activity.merchant])).any():
+        moments = moments_of(history.periods, activity, live=live)
+        at = np.union1d(at, moments[is_due[moments]])
+    features, money = features_at(history, activity, at, begins)
+    trades = trades_of(past, prepared["mcc"], activity, at)
+    return Rows(
+        merchant=activity.merchant[at],
+        time=activity.time[at],
+        values=np.ascontiguousarray(features.T),
+        mcc=current_codes(trades, activity.day[at]),
+        money=money[:-1].T / AMOUNT_UNITS,
+        unpriced=money[-1].astype(np.int64),
+    )
+
+
+def latest_rows(summaries: Sequence[bytes | None], prepared: pl.DataFrame, begins: int) -> Rows:
+    return rows_since(summaries, prepared, begins, np.full(len(summaries), NEVER), live=False)
+
+
+def daily_totals(summary: bytes | None, prepared: pl.DataFrame) -> pl.DataFrame:
+    """One merchant's counts and amounts, for each day of the summary and the transactions."""
+    activity = read_activity(prepared)
+    fresh = periods_of(activity, run_starts(activity.day).nonzero()[0])
+    periods = history_of(decoded([summary])).periods.then(fresh)
+    days = periods.merged(run_starts(periods.day).nonzero()[0])
+    counts = ("sales", "declines", "refunds", "disputes", "payouts")
+    amounts = ("volume", "refunded", "disputed", "paid_out")
+    return pl.DataFrame(
+        {
+            "day": days.day,
+            **{name: days.totals[ROW[name]] for name in counts},
+            **{name: days.totals[ROW[name]] / AMOUNT_UNITS for name in amounts},
+        }
+    )
 
 
 def coarsest_cuts(history: Activity | Periods, last_minute: Whole) -> Flags:

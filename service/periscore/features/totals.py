@@ -66,7 +66,6 @@ def by_day(periods: Periods, first_day: Whole) -> dict[str, Whole]:
 class WindowTotals:
     def __init__(self, periods: Periods, first_day: Whole) -> None:
         self._periods = periods
-        self._minutes = on_line(periods.merchant, periods.minute)
         self._largest = np.append(periods.largest, UNKNOWN)
         self._running = running(periods.totals)
         derived = by_day(periods, first_day)
@@ -80,7 +79,7 @@ class WindowTotals:
         edges = np.concatenate(
             [
                 [period + 1],
-                self._minutes.searchsorted(rolling),
+                self._periods.minutes.searchsorted(rolling),
                 days.searchsorted(days[period] - DAYS_BACK, "right"),
                 [self._periods.merchant.searchsorted(merchant, "right")],
             ]

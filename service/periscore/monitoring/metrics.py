@@ -10,6 +10,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from periscore.clock import now
 from periscore.monitoring.overview import Outcomes, Overview
 
+TIMED_ROUTES = ("/score", "/score/batch", "/transactions", "/merchants")
 LATENCY_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 
@@ -26,7 +27,16 @@ class Counters:
             "cache_lookups", "Requests that left features to the cache.", "result", ["hit", "miss"]
         )
         self.degraded = self._counter(
-            "degraded", "Degraded decisions.", "cause", ["cache", "database", "features"]
+            "degraded",
+            "Degraded decisions.",
+            "cause",
+            ["cache", "database", "features", "currency"],
+        )
+        self.transactions = self._counter(
+            "transactions",
+            "Transactions received.",
+            "result",
+            ["accepted", "duplicate", "rejected"],
         )
         self.refused = self._counter(
             "refused", "Error responses.", "reason", ["access", "input", "unavailable", "bug"]
@@ -35,7 +45,7 @@ class Counters:
             "dropped",
             "Monitoring data lost to a long outage.",
             "kind",
-            ["score", "sample", "shadow"],
+            ["score", "sample", "shadow", "drift"],
         )
         self.ignored = Counter(
             "periscore_ignored_features", "Values with an unknown name.", registry=self._registry
@@ -47,7 +57,7 @@ class Counters:
             buckets=LATENCY_BUCKETS,
             registry=self._registry,
         )
-        self.latency = {route: latency.labels(route) for route in ("/score", "/score/batch")}
+        self.latency = {route: latency.labels(route) for route in TIMED_ROUTES}
 
     def _counter(self, name: str, text: str, label: str, values: list[str]) -> dict[str, Counter]:
         counter = Counter(f"periscore_{name}", text, [label], registry=self._registry)

@@ -98,6 +98,18 @@ def highs_of(connection: Connection, merchant_id: str) -> Sequence[Any]:
     return connection.execute(query.order_by(daily_scores.c.day)).all()
 
 
+def already_scored(
+    connection: Connection, pairs: Sequence[tuple[str, date]]
+) -> set[tuple[str, date]]:
+    """Which of these merchant-days have a score."""
+    key = daily_scores.c["merchant_id", "day"]
+    query = select(*key).where(
+        daily_scores.c.merchant_id.in_({merchant_id for merchant_id, _ in pairs}),
+        daily_scores.c.day.in_({day for _, day in pairs}),
+    )
+    return set(pairs) & set(map(tuple, connection.execute(query)))
+
+
 def traffic_by_day(connection: Connection, since: date) -> list[DayOfTraffic]:
     sums = (func.sum(traffic.c[name]) for name in DayOfTraffic._fields[1:])
     query = select(traffic.c.day, *sums).where(traffic.c.day >= since).group_by(traffic.c.day)

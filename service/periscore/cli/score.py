@@ -36,10 +36,18 @@ def score(
     """Score a table of any size, keeping its order."""
     from periscore.tables.scoring import score_file
 
+    loaded, table = periscore.load(model), open_table(data, decimal, encoding=encoding)
+    trained = loaded.manifest.recipe
+    if trained and table.recipe and (differences := trained.differences(table.recipe)):
+        typer.echo(
+            f"Warning: these features differ from the model's in {', '.join(differences)}, so the "
+            "share that is flagged may be off. Make them with the options that training used.",
+            err=True,
+        )
     with progress() as report:
         rows, flagged = score_file(
-            periscore.load(model),
-            open_table(data, decimal, encoding=encoding),
+            loaded,
+            table,
             out,
             id_column=id_,
             reasons=reasons,

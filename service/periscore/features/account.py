@@ -8,7 +8,7 @@ import polars as pl
 
 from periscore.features.record import AMOUNT_UNITS, TYPES
 
-FAILED = "failed refunds, disputes and payouts"
+FAILED = "failed, of refunds, disputes and payouts"
 KINDS = ("payments", "declines", "refunds", "disputes", "payouts", FAILED)
 
 
@@ -48,17 +48,17 @@ class Account:
         self.without_hour += int((~records["timed"]).sum())
 
     def lines(self) -> list[str]:
-        entries = [(self.rows, "rows read")]
-        entries += [(rows, f"skipped, which {why}") for why, rows in sorted(self.skipped.items())]
+        entries = [(self.rows, f"{named('rows', self.rows)} read")]
+        entries += [(rows, f"skipped: {why}") for why, rows in sorted(self.skipped.items())]
         if self.refunded_parts:
-            entries.append((self.refunded_parts, "added, as refunds of parts of sales"))
+            entries.append((self.refunded_parts, "added: refunded parts of sales"))
         entries += [
-            (self.counts[kind], kind + self._volumes_of(kind))
+            (self.counts[kind], named(kind, self.counts[kind]) + self._volumes_of(kind))
             for kind in KINDS
             if self.counts[kind] or kind != FAILED
         ]
         gaps = {"no amount": self.without_amount, "a date but no time": self.without_hour}
-        entries += [(count, f"of these have {gap}") for gap, count in gaps.items() if count]
+        entries += [(count, f"of these with {gap}") for gap, count in gaps.items() if count]
         width = max(len(f"{count:,}") for count, _ in entries)
         return [*self.notes, *(f"  {count:>{width},} {text}" for count, text in entries)]
 
@@ -69,6 +69,10 @@ class Account:
             if own_kind == kind
         ]
         return f": {'; '.join(volumes)}" if volumes else ""
+
+
+def named(plural: str, count: int) -> str:
+    return plural.removesuffix("s") if count == 1 and plural != FAILED else plural
 
 
 def in_figures(units: int) -> str:

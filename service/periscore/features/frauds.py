@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from periscore.features.layout import FileLayout
+from periscore.features.layout import USUAL_LAYOUT, FileLayout
 from periscore.inference.frames import refuse, to_categories
 from periscore.tables.cells import to_merchants
 from periscore.tables.reader import Table
@@ -12,7 +12,7 @@ from periscore.tables.roles import ID, LABEL, LISTED
 class FraudList:
     """A merchant's rows are fraud from its `first_date`, or for `days`, up to its `date`."""
 
-    def __init__(self, table: Table, days: int = 30, layout: FileLayout = FileLayout()) -> None:
+    def __init__(self, table: Table, days: int = 30, layout: FileLayout = USUAL_LAYOUT) -> None:
         self.table, self._days = table, days
         merchant = table.find(layout.merchant, ID, "merchant") or table.require(ID)
         last = table.find("date", "fraud_date", layout.time[0]) or table.require("date")

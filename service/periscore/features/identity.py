@@ -8,7 +8,7 @@ from periscore.features.account import Account
 from periscore.features.record import AMOUNT_UNITS, RECORD, TYPE
 from periscore.features.vocabulary import UNFINISHED
 
-REPEATED = "repeat or correct another row"
+REPEATED = "repeated or corrected by another row"
 KEY = ["merchant", "id", "type"]
 # Several refunds or disputes may share their payment's id. This tells them apart.
 NUMBER = "number"
@@ -32,7 +32,7 @@ def merged(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
                 ]
             )
     unfinished = rows["stage"] == UNFINISHED
-    account.skip("are payments that were never tried", int(unfinished.sum()))
+    account.skip("begun but never tried", int(unfinished.sum()))
     rows = rows.filter(~unfinished)
     if "refunded" in rows.columns:
         rows = with_refunded_parts(rows, account)
@@ -79,7 +79,7 @@ def one_for_each_id(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
         .filter(outcome == outcome.last().over(key))
         .unique(key, keep="first")
     )
-    account.skip("are further steps of a transaction", len(rows) - len(kept))
+    account.skip("other steps of a transaction", len(rows) - len(kept))
     return kept
 
 

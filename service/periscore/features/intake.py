@@ -39,7 +39,9 @@ class Intake:
         self.roles = find_roles(table, layout)
         self.time_columns = [table.require(name) for name in layout.time]
         self.clock = layout.clock or usual_clock(self.time_columns, layout.timezone)
-        self._refunds_are_amounts = "amount" in fold(self.roles.get("refund", "")) or None
+        # Unless the column's name tells, the first cells that are not zero do.
+        says_amount = "amount" in fold(self.roles.get("refund", ""))
+        self._refunds_are_amounts: bool | None = says_amount or None
         self.currencies: set[str] = set()
 
     def batches(self) -> Iterator[pl.DataFrame]:
@@ -60,7 +62,7 @@ class Intake:
         """Rows are skipped before their other cells are read, which may hold anything."""
         self._account.rows += len(batch)
         merchants = to_ids(batch[self.roles["merchant"]])
-        self._account.skip("name no merchant", merchants.null_count())
+        self._account.skip("no merchant", merchants.null_count())
         named = merchants.is_not_null()
         batch = batch.with_row_index(ROW).filter(named)
         if not len(batch):
@@ -68,7 +70,7 @@ class Intake:
         try:
             read = self._read_words(batch).with_columns(merchant_id=merchants.filter(named))
             for word, rows in read["skipped"].drop_nulls().value_counts().rows():
-                self._account.skip(f"are bookkeeping: {word}", rows)
+                self._account.skip(f"bookkeeping ({word})", rows)
             kept = read["skipped"].is_null()
             batch = batch.filter(kept)
             return self._records(batch, read.filter(kept)) if len(batch) else batch
@@ -122,7 +124,7 @@ class Intake:
             fields["refunded"] = to_amounts(parts, currencies, minor_units=layout.minor_units).abs()
         rows = read.with_columns(time=moments.instants, timed=moments.timed, **fields)
         outgoing = rows["either_way"] & (rows["amount"] < 0).fill_null(False)
-        self._account.skip("are payments that the merchant made", int(outgoing.sum()))
+        self._account.skip("paid by the merchant", int(outgoing.sum()))
         return with_types(rows.filter(~outgoing)).drop("either_way", "typed_by_status", "skipped")
 
 

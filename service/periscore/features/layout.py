@@ -41,6 +41,9 @@ class FileLayout:
     declined: tuple[str, ...] = ()
 
 
+USUAL_LAYOUT = FileLayout()
+
+
 def find_roles(table: Table, layout: FileLayout) -> dict[str, str]:
     """The column for each role but time, which may have several."""
     roles = {"merchant": table.require(layout.merchant), "amount": table.require(layout.amount)}

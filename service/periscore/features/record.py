@@ -21,20 +21,20 @@ ROUND_AMOUNT = 10
 
 RECORD = pl.Schema(
     {
-        "id": pl.String,
-        "merchant_id": pl.String,
+        "id": pl.String(),
+        "merchant_id": pl.String(),
         "time": pl.Datetime("us", "UTC"),
         # False where only the date is known. `time` is then the start of that local day.
-        "timed": pl.Boolean,
+        "timed": pl.Boolean(),
         # In whole units of `currency`, and never negative: `type` says which way it went.
-        "amount": pl.Float64,
+        "amount": pl.Float64(),
         "type": TYPE,
         "status": STATUS,
-        "currency": pl.String,
-        "payer": pl.String,
-        "channel": pl.String,
-        "country": pl.String,
-        "mcc": pl.String,
+        "currency": pl.String(),
+        "payer": pl.String(),
+        "channel": pl.String(),
+        "country": pl.String(),
+        "mcc": pl.String(),
     }
 )
 # A later record replaces an earlier one that agrees with it on these.

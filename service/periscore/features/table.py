@@ -105,8 +105,10 @@ def unmatched(options: TableOptions, merchants: pl.Series) -> Iterator[str]:
         )
 
     if frauds := options.frauds:
-        if idle := len(frauds.dates) - shared_with(frauds.table, frauds.dates[ID], "fraud list"):
+        idle = len(frauds.dates) - shared_with(frauds.table, frauds.dates[ID], "fraud list")
+        if idle:
             yield f"{idle:,} listed merchants have no transactions"
     if onboarding := options.onboarding:
-        if absent := len(merchants) - shared_with(onboarding.table, onboarding.rows[ID], "table"):
+        absent = len(merchants) - shared_with(onboarding.table, onboarding.rows[ID], "table")
+        if absent:
             yield f"{absent:,} merchants are not in {onboarding.table.name}"

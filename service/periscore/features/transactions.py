@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,7 +12,7 @@ import polars as pl
 from periscore.features.account import Account
 from periscore.features.identity import merged, with_stable_ids
 from periscore.features.intake import Intake
-from periscore.features.layout import FileLayout
+from periscore.features.layout import USUAL_LAYOUT, FileLayout
 from periscore.features.record import RECORD, hashed
 from periscore.inference.recipe import OPTIONAL_FIELDS
 from periscore.progress import Report, counted, silent
@@ -32,7 +33,7 @@ class Sorted:
 
 
 class Transactions:
-    def __init__(self, table: Table, layout: FileLayout = FileLayout()) -> None:
+    def __init__(self, table: Table, layout: FileLayout = USUAL_LAYOUT) -> None:
         self.table, self.layout, self.account = table, layout, Account()
         self._intake = Intake(table, layout, self.account)
         self.roles = self._intake.roles
@@ -93,23 +94,22 @@ class Transactions:
             sizes = share["merchant"].rle().struct["len"]
             self.account.merchants += len(sizes)
             groups = filled_in_turn(sizes, TRANSACTIONS_AT_ONCE // BATCHES_A_SHARE)
-            start = 0
-            for (size,) in (
-                sizes.to_frame().group_by(groups, maintain_order=True).sum()[:, 1:].rows()
-            ):
-                yield share.slice(start, size)
-                start += size
+            starts = (sizes.cum_sum() - sizes).filter(groups.is_first_distinct())
+            for start, end in pairwise([*starts, len(share)]):
+                yield share[start:end]
         if not self.account.transactions:
             raise self._nothing_left()
 
     def _nothing_left(self) -> TableError:
-        reasons = "; ".join(f"{rows:,} {why}" for why, rows in self.account.skipped.items())
-        return TableError(f"{self.table.name}: has no transactions. Of its rows, {reasons}.")
+        reasons = "; ".join(f"{why} ({rows:,})" for why, rows in self.account.skipped.items())
+        return TableError(
+            f"{self.table.name}: has no transactions. Every row was skipped: {reasons}."
+        )
 
 
 def filled_in_turn(sizes: pl.Series, room: int) -> pl.Series:
     """The group of each merchant, when a new group begins after every `room` transactions."""
-    return ((sizes.cast(pl.Int64).cum_sum() - sizes) // room).alias("group")
+    return (sizes.cast(pl.Int64).cum_sum() - sizes) // room
 
 
 def shares(parts: list[Path], scratch: Path) -> tuple[pl.Series, list[Path]]:

@@ -75,19 +75,29 @@ def from_any(frame: Any) -> pl.DataFrame:
     """A Polars frame from a Polars or pandas one, with no need for PyArrow."""
     if isinstance(frame, pl.DataFrame | pl.LazyFrame):
         return frame.lazy().collect()
-    if not hasattr(frame, "iloc"):
+    if not (hasattr(frame, "iloc") and frame.ndim == 2):
         raise PeriscoreError(f"Expected a pandas or Polars frame, not {type(frame).__name__}.")
     check_distinct(map(str, frame.columns))
     return pl.DataFrame([from_pandas(str(name), column) for name, column in frame.items()])
 
 
 def from_pandas(name: str, column: Any) -> pl.Series:
+    if zone := getattr(column.dtype, "tz", None):
+        column = column.dt.tz_convert(None)
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biufM":
-        return pl.Series(name, column.to_numpy(), nan_to_null=True)
+        values = column.to_numpy()
+        # Polars has neither times in whole seconds nor long doubles.
+        if values.dtype.kind == "M" or values.dtype == np.longdouble:
+            values = values.astype("datetime64[us]" if values.dtype.kind == "M" else np.float64)
+        series = pl.Series(name, values, nan_to_null=True)
+        return series.dt.replace_time_zone("UTC") if zone else series
     cells = column.astype(object).where(column.notna(), None).tolist()
     if column.dtype.kind in "biufM":
         return pl.Series(name, cells)
-    texts = pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
+    try:
+        texts = pl.Series(name, [None if cell is None else str(cell) for cell in cells], pl.String)
+    except UnicodeError:
+        raise PeriscoreError(f"column {name!r} has text with a lone surrogate.") from None
     return texts.cast(pl.Categorical) if column.dtype.name == "category" else texts
 
 
@@ -97,7 +107,7 @@ def parse_numbers(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
         return cells.fill_nan(None), pl.repeat(False, len(cells), eager=True)
     if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
         return cells.cast(pl.Float64), pl.repeat(False, len(cells), eager=True)
-    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
         return pl.repeat(None, len(cells), dtype=pl.Float64, eager=True), cells.is_not_null()
     text = cells.cast(pl.String)
     numbers = text.cast(pl.Float64, strict=False)
@@ -121,6 +131,8 @@ def to_categories(cells: pl.Series, respell: Callable[[str], str | None] = str) 
     """Each distinct cell goes through the rule that the API applies to a single value."""
     if cells.dtype.is_float():
         cells = cells.fill_nan(None)
+    elif cells.dtype in (pl.Object, pl.Duration):
+        refuse(cells, cells.is_not_null(), "must be text or a number.")
     elif not cells.dtype.is_nested():
         cells = cells.cast(pl.String)
     distinct = cells.drop_nulls().unique()

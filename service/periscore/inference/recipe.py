@@ -22,3 +22,13 @@ class Recipe(BaseModel):
     live: bool = False
     fields: tuple[str, ...] = OPTIONAL_FIELDS
     attributes: tuple[str, ...] = ()
+
+    def differences(self, other: "Recipe") -> list[str]:
+        """The settings by which a feature of one name would differ between the two."""
+        names = [
+            n for n in ("version", "timezone", "live") if getattr(self, n) != getattr(other, n)
+        ]
+        shared = self.rates.keys() & other.rates.keys()
+        if self.rates and other.rates and not any(self.rates[c] == other.rates[c] for c in shared):
+            names.append("currency")
+        return names

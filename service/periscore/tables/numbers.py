@@ -27,10 +27,8 @@ class Spelling:
 
     def respell(self, cells: pl.Series) -> pl.Series:
         """Cells that are not numbers stay as they are, for whoever reads the column to judge."""
-        if (
-            self.mark == "."
-            and cells.cast(pl.Float64, strict=False).null_count() == cells.null_count()
-        ):
+        unread = cells.filter(cells.cast(pl.Float64, strict=False).is_null())
+        if self.mark == "." and not unread.str.contains(r"\d").any():
             return cells
         text = tidy(cells, self.currency)
         fits = text.str.contains(PATTERNS[self.mark or "."]) & text.str.contains(r"\d")

@@ -11,7 +11,7 @@ from periscore.inference.frames import check_distinct
 from periscore.tables.limits import BATCH_BYTES, batch_rows
 
 # The size of rows is known only once they are decoded, so few are decoded at a time.
-FIRST_ROWS, MOST_ROWS = 64, 16_384
+FIRST_ROWS, MOST_ROWS = 64, 4096
 # Decoded cells take more room than the same cells in a text file.
 DECODED_BYTES = 4 * BATCH_BYTES
 UTC_INSTANT = pa.timestamp("us", "UTC")

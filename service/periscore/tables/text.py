@@ -111,7 +111,7 @@ class JsonLines:
         try:
             for block in self._blocks(1):
                 names = pl.scan_ndjson(block, infer_schema_length=None).collect_schema()
-                self.schema.update(dict.fromkeys(names, pl.String))
+                self.schema.update(dict.fromkeys(names, pl.String()))
         except pl.exceptions.PolarsError as error:
             reason = "needs one JSON object on each line, with null and not NaN for missing"
             raise PeriscoreError(f"{reason}: {str(error).splitlines()[0][:200]}") from None

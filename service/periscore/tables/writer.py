@@ -116,7 +116,7 @@ def recipe_of(paths: Sequence[Path]) -> Recipe | None:
     """What `write_table` was given for these files, which must agree where they have one."""
     recipes = [(path, recipe) for path in paths if (recipe := stored_recipe(path))]
     for path, recipe in recipes[1:]:
-        if differences := [name for name, own in recipe if own != getattr(recipes[0][1], name)]:
+        if differences := recipe.differences(recipes[0][1]):
             raise PeriscoreError(
                 f"the features of {recipes[0][0]} and {path} differ in {', '.join(differences)}. "
                 "Make them with the same options."

@@ -6,8 +6,9 @@ import torch
 from periscore.cli.demo.model import merchant_table
 from periscore.errors import PeriscoreError
 from periscore.progress import silent
+from periscore_training.blanking import blanked
 from periscore_training.detectors.auto.suspects import trusted
-from periscore_training.evaluation.metrics import auroc, average_precision, blanked
+from periscore_training.evaluation.metrics import auroc, average_precision
 from periscore_training.evaluation.summary import summary
 from periscore_training.simulation.transactions import Scenario
 from tests.support.models import train_quickly

@@ -15,11 +15,13 @@ def train(frame: Any, out: str | Path | None = None, **options: Any) -> "Model":
     from periscore.inference.bundle import check_replaceable
     from periscore.inference.model import Model
     from periscore.tables.reader import Table
+    from periscore_training.bundling.output import check_writable
     from periscore_training.options import Options
     from periscore_training.trainer import train_bundle
 
     if out is not None:
         check_replaceable(Path(out))
+        check_writable(Path(out))
     model = Model(train_bundle([Table(frame)], Options(**options)))
     if out is not None:
         model.save(out)

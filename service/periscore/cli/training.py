@@ -1,6 +1,7 @@
 """Commands that train and evaluate a model."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,23 +10,25 @@ import typer
 import periscore
 from periscore.cli.terminal import (
     AllowAbsent,
-    Data,
     DayFirst,
     Decimal,
+    Encoding,
     IdColumn,
     LabelColumn,
     ModelFolder,
+    Sources,
     TimeColumn,
     open_table,
     progress,
 )
+from periscore.errors import PeriscoreError
 
 app = typer.Typer()
 
 
 @app.command()
 def train(
-    data: Annotated[list[Path], typer.Argument(metavar="DATA...", help="One table or several.")],
+    data: Sources,
     out: Annotated[Path, typer.Option(help="The folder for the model bundle.")],
     name: Annotated[
         str | None,
@@ -39,11 +42,26 @@ def train(
     ] = None,
     ignore: Annotated[list[str] | None, typer.Option(help="A column to leave out.")] = None,
     categorical: Annotated[list[str] | None, typer.Option(help="A column of codes.")] = None,
+    descriptions: Annotated[
+        Path | None, typer.Option(help="A table of column and description, for analysts.")
+    ] = None,
+    recipe_from: Annotated[
+        Path | None, typer.Option(help="The table from `features` that DATA was cut from.")
+    ] = None,
     model: Literal["auto", "pia-wal", "imad"] = "auto",
     preset: Annotated[
         Literal["default", "paper"], typer.Option(help="paper: the authors' settings.")
     ] = "default",
-    fpr: Annotated[float, typer.Option(help="The share of ordinary rows to flag.")] = 0.01,
+    fpr: Annotated[
+        float | None, typer.Option(help="The share of ordinary rows to flag.", show_default="0.01")
+    ] = None,
+    alert_rate: Annotated[
+        float | None,
+        typer.Option(
+            help="Instead, the share of honest merchants to alert in 30 days.",
+            show_default="0.02 for a --live table",
+        ),
+    ] = None,
     hidden_fraud: Annotated[
         float, typer.Option(help="The share of unlabelled rows that are fraud.")
     ] = 0.0,
@@ -51,11 +69,18 @@ def train(
     device: Literal["auto", "cpu", "cuda"] = "auto",
     decimal: Decimal = None,
     day_first: DayFirst = None,
+    encoding: Encoding = None,
 ) -> None:
     """Train a model on a table of merchants, and write its bundle."""
     from periscore.inference.bundle import check_replaceable
+    from periscore_training.bundling.output import check_writable
+    from periscore_training.data.descriptions import read_descriptions
     from periscore_training.options import Options
 
+    opened = partial(open_table, decimal=decimal, day_first=day_first, encoding=encoding)
+    recipe = opened(recipe_from).recipe if recipe_from else None
+    if recipe_from and not recipe:
+        raise PeriscoreError(f"{recipe_from}: is not a table as `periscore features` wrote it.")
     options = Options(
         label=label,
         id=id_,
@@ -66,13 +91,17 @@ def train(
         model=model,
         preset=preset,
         fpr=fpr,
+        alert_rate=alert_rate,
         hidden_fraud=hidden_fraud,
         seed=seed,
         device=device,
         name=name,
+        recipe=recipe,
+        descriptions=read_descriptions(opened(descriptions)) if descriptions else {},
     )
     check_replaceable(out)
-    tables = [open_table(path, decimal, day_first) for path in data]
+    check_writable(out)
+    tables = [opened(path) for path in data]
 
     from periscore_training.evaluation.summary import summary
     from periscore_training.trainer import train_bundle
@@ -86,7 +115,14 @@ def train(
 @app.command()
 def evaluate(
     model: ModelFolder,
-    data: Data,
+    data: Sources,
+    transactions: Annotated[
+        list[Path] | None,
+        typer.Option(help="Those that the table was made from, to measure the money stopped."),
+    ] = None,
+    against: Annotated[
+        Path | None, typer.Option(metavar="MODEL", help="Compare with this one, at the same rate.")
+    ] = None,
     label: LabelColumn = None,
     id_: IdColumn = None,
     time: TimeColumn = None,
@@ -95,25 +131,41 @@ def evaluate(
     allow_absent: AllowAbsent = False,
     decimal: Decimal = None,
     day_first: DayFirst = None,
+    encoding: Encoding = None,
 ) -> None:
     """Measure a model on labelled rows that it was not trained on."""
-    from periscore.errors import PeriscoreError
-    from periscore_training.evaluation.figures import in_lines, measure, read_labelled
+    from periscore.features.layout import FileLayout
+    from periscore.features.transactions import Transactions
+    from periscore_training.bundling.output import check_writable
+    from periscore_training.evaluation.assessment import assess
+    from periscore_training.evaluation.lines import in_lines
     from periscore_training.options import Options
 
-    if report and report.suffix.lower() not in (".html", ".htm"):
-        raise PeriscoreError(f"{report}: the report's name must end in .html")
-    loaded = periscore.load(model)
-    table = open_table(data, decimal, day_first)
-    rows = read_labelled(
-        loaded, table, Options(label=label, id=id_, time=time), allow_absent=allow_absent
-    )
-    figures, scores = measure(loaded, rows)
+    if report and (report.suffix.lower() not in (".html", ".htm") or report.is_dir()):
+        raise PeriscoreError(f"{report}: the report must be a file whose name ends in .html")
+    if report:
+        check_writable(report)
+    opened = partial(open_table, decimal=decimal, day_first=day_first, encoding=encoding)
+    loaded, table, records = periscore.load(model), opened(data), None
+    with progress() as progressed:
+        if transactions:
+            recipe = table.recipe or loaded.manifest.recipe
+            layout = FileLayout(timezone=recipe.timezone) if recipe else FileLayout()
+            records = Transactions(opened(transactions), layout).records(progressed)
+        assessment = assess(
+            loaded,
+            table,
+            options=Options(label=label, id=id_, time=time),
+            records=records,
+            against=periscore.load(against) if against else None,
+            allow_absent=allow_absent,
+        )
+    figures = assessment.figures
     typer.echo(
         json.dumps(figures.model_dump(), indent=1) if as_json else "\n".join(in_lines(figures))
     )
     if report:
         from periscore_training.evaluation.report import write_report
 
-        write_report(report, loaded, rows, scores, figures, data.name)
+        write_report(report, loaded, assessment, ", ".join(path.name for path in data))
         typer.echo(f"Report written to {report}", err=True)

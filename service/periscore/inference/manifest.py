@@ -50,7 +50,7 @@ class SelfCheck(Frozen):
 
 
 class Estimate(Frozen):
-    """A share with its 95% interval."""
+    """A figure with its 95% interval."""
 
     value: float
     low: float
@@ -65,6 +65,17 @@ class Validation(Frozen):
     fpr: Estimate | None = None
     fpr_by_blanked_share: dict[str, float] = {}
     alerted_merchants_per_30_days: float | None = None
+    fraudulent_merchants: int | None = None
+    caught: Estimate | None = None
+    hours_to_alert: Estimate | None = None
+    honest_alerted: Estimate | None = None
+
+
+class Fingerprints(Frozen):
+    """The training rows' hashes up to a bound, by which `evaluate` knows such rows again."""
+
+    hashes: list[int]
+    up_to: int
 
 
 class Training(Frozen):
@@ -84,6 +95,7 @@ class Training(Frozen):
     left_out: dict[str, str]
     warnings: list[str]
     settings: dict[str, JsonValue]
+    fingerprints: Fingerprints | None = None
 
 
 class AlertCurve(Frozen):

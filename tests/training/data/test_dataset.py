@@ -11,6 +11,7 @@ from periscore.tables.reader import Table
 from periscore_training.data.dataset import read_dataset
 from periscore_training.data.split import split_rows
 from periscore_training.options import Options
+from periscore_training.promise import Promise
 from tests.support.rows import merchants
 
 ROWS = merchants(300, 10).drop("cause")
@@ -95,10 +96,11 @@ def test_a_split_keeps_merchants_whole_and_calibrates_on_the_latest_days(seed, f
             "label": (merchant < 100 * fraud_share) & (day > 16),
         }
     )
-    _, rows = read(frame)
-    split = split_rows(rows, 0.2, rng)
+    schema, rows = read(frame)
+    split = split_rows(schema, rows, Promise(0.2), rng)
+    held_out_frauds = split.every_fraud[split.fraud_is_held_out]
     fitted = {*split.ordinary.merchant, *split.frauds.merchant}
-    assert not fitted & {*split.calibration.merchant, *split.held_out_frauds.merchant}
+    assert not fitted & {*split.calibration.merchant, *held_out_frauds.merchant}
     assert split.calibration.day.min() >= rows.day.min() + 8
     assert len(set(zip(split.frauds.merchant, split.folds, strict=True))) == split.frauds.merchants
-    assert len(split.frauds) + len(split.held_out_frauds) == rows.fraud.sum()
+    assert len(split.frauds) + len(held_out_frauds) == rows.fraud.sum()

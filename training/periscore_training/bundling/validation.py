@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from periscore.inference.graph import Graph, offline_threads
-from periscore.inference.manifest import Feature, SelfCheck, Validation
-from periscore.inference.scorer import Scores, run_graph
+from periscore.inference.manifest import Estimate, Feature, SelfCheck, Validation
+from periscore.inference.scorer import run_graph
 from periscore.inference.values import readable
+from periscore.intervals import wilson
+from periscore_training.blanking import blanked
+from periscore_training.bundling.unseen import UnseenFrauds
 from periscore_training.data.dataset import Rows
-from periscore_training.evaluation.metrics import Flags, Numbers, alerted_per_month, blanked, share
-from periscore_training.options import Options
+from periscore_training.evaluation.metrics import Flags, median, share
 
 BLANKED_SHARES = (0.1, 0.2, 0.35, 0.5)
 MAX_ROWS = 20_000
@@ -19,20 +21,11 @@ PROMISE_SLACK = 1.5
 CHECK_ROWS = 8
 
 
-def validate(
-    graph: Graph,
-    ordinary: Rows,
-    scores: Scores,
-    options: Options,
-    caught: tuple[Flags, Numbers],
-    rng: np.random.Generator,
-) -> tuple[Validation, float]:
-    """The figures, and the share of missing features up to which the promise was seen to hold.
-
-    `caught` says for each fraud whether a model that never saw it flags it, and gives its merchant.
-    """
-    fpr = options.fpr
-    sample = ordinary[np.arange(min(len(ordinary), MAX_ROWS))]
+def under_gaps(
+    graph: Graph, sample: Rows, fpr: float, hidden_fraud: float, rng: np.random.Generator
+) -> tuple[dict[str, float], float]:
+    """The rate at each share of blanked cells, and the share missing up to which the promise held."""
+    sample = sample[np.arange(min(len(sample), MAX_ROWS))]
     usual = np.isnan(sample.values).mean(axis=1)
     max_missing, holding, rates = float(np.quantile(usual, 0.99)), True, {}
     for rate in BLANKED_SHARES:
@@ -40,21 +33,34 @@ def validate(
         flagged = run_graph(graph, values, offline_threads()).flagged(fpr)
         if estimate := share(flagged, sample.merchant, sample.weight):
             rates[str(rate)] = estimate.value
-            holding &= estimate.low <= PROMISE_SLACK * fpr + options.hidden_fraud
+            holding &= estimate.low <= PROMISE_SLACK * fpr + hidden_fraud
         if holding:
             max_missing = max(max_missing, rate + (1 - rate) * float(usual.mean()))
-    flagged = scores.flagged(fpr)
-    figures = Validation(
+    return rates, max_missing
+
+
+def validate(
+    ordinary: Rows, flagged: Flags, frauds: UnseenFrauds, fpr: float, honest: Estimate | None
+) -> Validation:
+    """`honest` is the share of honest merchants alerted in 30 days, where the table tells it."""
+    found = Validation(
         calibration_rows=len(ordinary),
         calibration_merchants=ordinary.merchants,
-        recall=share(*caught),
+        recall=share(frauds.p_values <= fpr, frauds.rows.merchant, frauds.rows.weight),
         fpr=share(flagged, ordinary.merchant, ordinary.weight),
-        fpr_by_blanked_share=rates,
-        alerted_merchants_per_30_days=alerted_per_month(flagged, ordinary.merchant, ordinary.day)
-        if ordinary.dated and not np.ptp(ordinary.weight)
-        else None,
+        alerted_merchants_per_30_days=honest.value if honest else None,
+        honest_alerted=honest,
     )
-    return figures, max_missing
+    if honest is None or not len(frauds.rows):
+        return found
+    hours = frauds.hours_to_alert(fpr)
+    caught = ~np.isnan(hours)
+    by_merchant = {
+        "fraudulent_merchants": len(hours),
+        "caught": wilson(caught.mean(), len(hours)),
+        "hours_to_alert": median(hours[caught]),
+    }
+    return found.model_copy(update=by_merchant)
 
 
 def self_check(graph: Graph, features: Sequence[Feature], rng: np.random.Generator) -> SelfCheck:

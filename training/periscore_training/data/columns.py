@@ -6,7 +6,7 @@ import polars as pl
 
 from periscore.errors import PeriscoreError
 from periscore.inference.frames import CellError, parse_numbers, to_categories, to_numbers
-from periscore.tables.times import looks_like_dates
+from periscore.tables.time_spellings import looks_like_dates
 
 # A category is named in the bundle, so it must be common enough to point at no one merchant.
 MIN_MERCHANTS = 5

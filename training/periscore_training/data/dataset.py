@@ -1,8 +1,8 @@
 """One or more tables as a matrix of raw values, with each row's label, merchant, day and weight."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field, fields, replace
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -11,23 +11,29 @@ from numpy.typing import NDArray
 
 from periscore.errors import PeriscoreError, suggestion
 from periscore.inference.frames import CellError, fold, to_codes
-from periscore.inference.manifest import Feature
+from periscore.inference.manifest import Feature, Fingerprints
+from periscore.inference.recipe import Recipe
 from periscore.inference.rows import Columns
 from periscore.inference.values import Matrix
 from periscore.progress import Report, silent
 from periscore.tables.reader import Table, TableError
 from periscore.tables.roles import RESERVED_PREFIX
 from periscore_training.data.columns import LeftOut, as_feature, no_features, plain_numbers
+from periscore_training.data.measured import LIVE_TIME, is_measured
 from periscore_training.data.roles import Roles, find_roles, read_roles
 from periscore_training.options import Options
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Merchants are numbered as they first appear; a row without an id is its own merchant."""
+    """Merchants are numbered as they first appear; a row without an id is its own merchant.
+
+    A `listed` row is labelled as fraud only because its merchant was caught some days later.
+    """
 
     values: Matrix
     fraud: NDArray[np.bool_]
+    listed: NDArray[np.bool_]
     merchant: NDArray[np.int64]
     day: NDArray[np.float64]
     weight: NDArray[np.float64]
@@ -38,13 +44,28 @@ class Rows:
 
     def __getitem__(self, chosen: NDArray[np.bool_] | NDArray[np.intp]) -> Self:
         arrays: dict[str, Any] = {
-            name: a[chosen] for name, a in vars(self).items() if isinstance(a, np.ndarray)
+            own.name: getattr(self, own.name)[chosen] for own in fields(self) if own.name != "dated"
         }
         return replace(self, **arrays)
 
     @property
     def merchants(self) -> int:
         return len(np.unique(self.merchant))
+
+    @property
+    def sampled(self) -> bool:
+        return bool(len(self) and np.ptp(self.weight))
+
+    @cached_property
+    def of_fraudulent_merchant(self) -> NDArray[np.bool_]:
+        return np.isin(self.merchant, self.merchant[self.fraud])
+
+    @cached_property
+    def since_fraud(self) -> NDArray[np.bool_]:
+        """Each merchant's rows from its first fraud on. Without times, its frauds."""
+        start = np.full(self.merchant.max(initial=0) + 1, np.inf)
+        np.fmin.at(start, self.merchant[self.fraud], self.day[self.fraud])
+        return self.fraud | (self.day >= start[self.merchant])
 
 
 @dataclass
@@ -53,6 +74,14 @@ class Schema:
     columns: list[str]
     features: list[Feature] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
+    recipe: Recipe | None = None
+    fingerprints: Fingerprints | None = None
+
+    @property
+    def live(self) -> bool:
+        if self.recipe:
+            return self.recipe.live
+        return is_measured(self.features) and self.roles.time == LIVE_TIME
 
 
 def with_roles(values: Matrix, meta: pl.DataFrame) -> Rows:
@@ -65,6 +94,7 @@ def with_roles(values: Matrix, meta: pl.DataFrame) -> Rows:
     return Rows(
         values,
         meta["fraud"].to_numpy(),
+        (meta["fraud"] & meta["listed"]).to_numpy(),
         merchant.to_series().to_numpy(),
         meta["day"].to_numpy(),
         meta["weight"].to_numpy(),
@@ -123,12 +153,25 @@ def stacked(columns: list[dict[str, pl.Series]], lengths: list[int]) -> Iterator
         yield pl.concat(frames, how="vertical_relaxed").to_series()
 
 
+def shared_recipe(tables: Sequence[Table]) -> Recipe | None:
+    """That of the tables that have one. The service can follow only one, so they must agree."""
+    made = [(table.name, table.recipe) for table in tables if table.recipe]
+    for name, recipe in made[1:]:
+        if differing := [key for key, value in recipe if value != getattr(made[0][1], key)]:
+            raise PeriscoreError(
+                f"{made[0][0]} and {name} were made with different settings "
+                f"({', '.join(differing)}). Run `periscore features` with the same options for both."
+            )
+    return made[0][1] if made else None
+
+
 def read_dataset(
     tables: Sequence[Table], options: Options, report: Report = silent
 ) -> tuple[Schema, Rows]:
     ignored, categorical = named(tables, options.ignore), named(tables, options.categorical)
     all_roles = [find_roles(table, options) for table in tables]
     schema = Schema(all_roles[0], list(dict.fromkeys(c for table in tables for c in table.columns)))
+    schema.recipe = options.recipe or shared_recipe(tables)
     metas, columns = [], []
     for table, roles in zip(tables, all_roles, strict=True):
         names = [name for name in table.columns if name not in roles.columns]

@@ -5,23 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from periscore.inference.manifest import Feature, Histogram
+from periscore.features.catalogue import FEATURES
+from periscore.inference.histograms import MAX_EDGES, histogram
+from periscore.inference.manifest import Feature
 from periscore.inference.values import LARGEST, Matrix, readable
-from periscore.monitoring.drift import MAX_EDGES
+from periscore.wording import percent
 from periscore_training.data.dataset import Rows
+from periscore_training.data.measured import is_measured
 from periscore_training.evaluation.metrics import auroc
 
 USUAL_RANGE = (0.05, 0.95)
 LEAK_AUROC = 0.995
 MIN_FRAUDS_FOR_LEAKS = 5
-
-
-def histogram(values: Matrix, edges: Sequence[float], weight: NDArray[np.float64]) -> Histogram:
-    known = ~np.isnan(values)
-    bins = np.searchsorted(np.array(edges, np.float32), values[known], side="right")
-    shares = np.bincount(bins, weight[known], len(edges) + 1) / weight.sum()
-    missing = float(weight[~known].sum() / weight.sum())
-    return Histogram(edges=list(edges), shares=shares.round(6).tolist(), missing=round(missing, 6))
+LEAK_ROWS, LEAK_RATIO = 50_000, 50
 
 
 def quantiles(values: Matrix, levels: Sequence[float], weight: NDArray[np.float64]) -> list[float]:
@@ -63,4 +59,23 @@ def leaks(features: Sequence[Feature], ordinary: Rows, frauds: Rows) -> list[str
             views = [np.nan_to_num(column, nan=side) for side in (-np.inf, np.inf)]
         if any(abs(auroc(fraud, view) - 0.5) >= LEAK_AUROC - 0.5 for view in views):
             found.append(feature.name)
+    return found
+
+
+def leaking_gaps(features: Sequence[Feature], ordinary: Rows, frauds: Rows) -> dict[str, str]:
+    """Features that are empty, or filled, in many frauds and hardly anywhere else.
+
+    Periscore's own measures are not judged: they are empty because of what a merchant did.
+    """
+    found, ours = {}, FEATURES if is_measured(features) else ()
+    empty, fraud_empty = np.isnan(ordinary.values[:LEAK_ROWS]), np.isnan(frauds.values)
+    for state, usual, fraud in (("empty", empty, fraud_empty), ("filled", ~empty, ~fraud_empty)):
+        shares = fraud.sum(axis=0) / max(len(frauds), 1)
+        usual_shares = (usual.sum(axis=0) + 1) / (len(usual) + 1)
+        for place in np.flatnonzero(shares >= LEAK_RATIO * usual_shares):
+            merchants = len(np.unique(frauds.merchant[fraud[:, place]]))
+            if merchants >= MIN_FRAUDS_FOR_LEAKS and features[place].name not in ours:
+                found[features[place].name] = (
+                    f"is {state} in {percent(shares[place], 0)} of fraud rows and hardly any others"
+                )
     return found

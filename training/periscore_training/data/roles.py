@@ -7,8 +7,9 @@ import polars as pl
 from periscore.inference.frames import parse_numbers, refuse, to_numbers
 from periscore.tables.cells import to_ids, to_labels
 from periscore.tables.reader import Table, TableError
-from periscore.tables.roles import ID, LABEL, TIME, WEIGHT
-from periscore.tables.times import from_numbers
+from periscore.tables.roles import ID, LABEL, LISTED, TIME, WEIGHT
+from periscore.tables.time_spellings import from_numbers
+from periscore_training.data.measured import LIVE_TIME, are_measures
 from periscore_training.options import Options
 
 LABEL_LOOKALIKES = ("class", "fraud", "is_fraud", "target", "fraud_label", "labels")
@@ -21,6 +22,7 @@ class Roles:
     id: str | None
     time: str | None
     weight: str | None
+    listed: str | None
 
     @property
     def columns(self) -> list[str]:
@@ -44,13 +46,16 @@ def find_roles(table: Table, options: Options) -> Roles:
         None if (column := table.choose(given, usual)) in ignored and not given else column
         for given, usual in ((options.id, ID), (options.time, TIME), (options.weight, WEIGHT))
     )
-    return Roles(label, id_, time, weight)
+    if not time and are_measures(table.columns):
+        time = table.find(LIVE_TIME)
+    return Roles(label, id_, time, weight, table.find(LISTED))
 
 
 def read_roles(table: Table, roles: Roles, batch: pl.DataFrame) -> pl.DataFrame:
     """`day` is in days since 1970 if `dated`, and otherwise only gives the rows' order."""
     columns = {
         "fraud": pl.repeat(False, len(batch), eager=True),
+        "listed": pl.repeat(False, len(batch), eager=True),
         "merchant": pl.repeat(None, len(batch), dtype=pl.String, eager=True),
         "day": pl.repeat(None, len(batch), dtype=pl.Float64, eager=True),
         "dated": pl.repeat(False, len(batch), eager=True),
@@ -58,6 +63,8 @@ def read_roles(table: Table, roles: Roles, batch: pl.DataFrame) -> pl.DataFrame:
     }
     if roles.label:
         columns["fraud"] = to_labels(batch[roles.label])
+    if roles.listed:
+        columns["listed"] = to_labels(batch[roles.listed])
     if roles.id:
         columns["merchant"] = to_ids(batch[roles.id])
     if roles.time:

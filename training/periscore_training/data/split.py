@@ -6,7 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from periscore.errors import PeriscoreError
-from periscore_training.data.dataset import Rows
+from periscore_training.data.balance import fraud_draw, ordinary_draw
+from periscore_training.data.dataset import Rows, Schema
+from periscore_training.data.measured import has_past
+from periscore_training.data.months import MONTH_DAYS
+from periscore_training.promise import Promise, obstacle
 
 MIN_ORDINARY_ROWS = 20
 MIN_MERCHANTS = 10
@@ -15,6 +19,9 @@ HELD_OUT, HELD_OUT_IF_REPEATED, MAX_HELD_OUT = 0.2, 0.3, 0.4
 MAX_CALIBRATION_ROWS, MAX_FITTED_ROWS = 100_000, 400_000
 # With this many calibration rows above the threshold, the real rate is within about a third.
 ROWS_PAST_THRESHOLD = 30
+# Merchant-months are few, so they are taken from at least this many of the latest days.
+MIN_CALIBRATION_DAYS = 120
+MIN_HONEST_MERCHANTS, MAX_HONEST_ROWS = 1000, 300_000
 # Leaving out fraudulent merchants' ordinary rows skews calibration once they are this common.
 MAX_TAINTED_SHARE = 0.1
 FOLDS = 5
@@ -22,34 +29,43 @@ FOLDS = 5
 
 @dataclass(frozen=True)
 class Split:
-    """`ordinary` is drawn by sampling weight, so that fitting needs none.
+    """`ordinary` and `frauds` are drawn from the table so that fitting needs no weights.
 
     Member `k` of an ensemble never sees the frauds of fold `k`. With too few fraudulent merchants
-    to spare one, every fold is -1.
+    to spare one, every fold is -1. `every_fraud` has each fraud row once, held out or not.
+    `honest` has whole months of held-out merchants with no fraud, where the table has such.
     """
 
     ordinary: Rows
     frauds: Rows
     folds: NDArray[np.int64]
     calibration: Rows
-    held_out_frauds: Rows
+    honest: Rows | None
+    every_fraud: Rows
+    every_fold: NDArray[np.int64]
+    fraud_is_held_out: NDArray[np.bool_]
+    promise: Promise
     rows: int
     fraud_share: float
 
 
-def held_out_rows(rows: Rows, fpr: float, rng: np.random.Generator) -> NDArray[np.bool_]:
+def held_out_rows(rows: Rows, promise: Promise, rng: np.random.Generator) -> NDArray[np.bool_]:
     merchants = np.unique(rows.merchant)
     if len(merchants) < MIN_MERCHANTS:
         order = np.lexsort((rng.random(len(rows)), np.nan_to_num(rows.day))).argsort()
         return (order >= len(rows) * (1 - HELD_OUT)) & ~rows.fraud
-    tainted = np.isin(rows.merchant, rows.merchant[rows.fraud])
-    if tainted[~rows.fraud].mean() <= MAX_TAINTED_SHARE:
+    tainted = rows.of_fraudulent_merchant
+    spared = promise.per_merchant and len(np.unique(rows.merchant[~tainted])) >= MIN_MERCHANTS
+    if spared or tainted[~rows.fraud].mean() <= MAX_TAINTED_SHARE:
         merchants = np.unique(rows.merchant[~tainted])
     alike = len(rows) > 2 * rows.merchants or np.ptp(rows.weight)
     share = HELD_OUT_IF_REPEATED if alike else HELD_OUT
-    if rows.fraud.any():
+    if promise.per_merchant:
+        share = MAX_HELD_OUT
+    elif rows.fraud.any():
         # Frauds limit what is learned, so a small table can spare ordinary rows for its threshold.
-        share = min(max(share, ROWS_PAST_THRESHOLD / fpr / (~rows.fraud).sum()), MAX_HELD_OUT)
+        wanted = ROWS_PAST_THRESHOLD / promise.rate / (~rows.fraud).sum()
+        share = min(max(share, wanted), MAX_HELD_OUT)
     return np.isin(
         rows.merchant, rng.permutation(merchants)[: max(round(share * len(merchants)), 1)]
     )
@@ -65,34 +81,63 @@ def latest(rows: Rows, chosen: NDArray[np.intp], fpr: float) -> NDArray[np.intp]
     return chosen.compress(days >= np.sort(days)[-keep])
 
 
-def split_rows(rows: Rows, fpr: float, rng: np.random.Generator) -> Split:
+def whole_months(
+    rows: Rows, chosen: NDArray[np.intp], settled: NDArray[np.bool_], rng: np.random.Generator
+) -> NDArray[np.intp]:
+    """The latest months of as many merchants as are cheap to score, in random order."""
+    later = chosen[settled[chosen]]
+    if len(later) and np.ptp(rows.day[later]) >= MONTH_DAYS:
+        chosen = later
+    days = rows.day[chosen]
+    chosen = chosen[days >= min(np.median(days), days.max() - MIN_CALIBRATION_DAYS)]
+    merchants, counts = np.unique(rows.merchant[chosen], return_counts=True)
+    order = rng.permutation(len(merchants))
+    fitting = np.searchsorted(np.cumsum(counts[order]), MAX_HONEST_ROWS)
+    kept = merchants[order[: max(fitting, MIN_HONEST_MERCHANTS)]]
+    return rng.permutation(chosen[np.isin(rows.merchant[chosen], kept)])
+
+
+def split_rows(schema: Schema, rows: Rows, promise: Promise, rng: np.random.Generator) -> Split:
     assessed = ~np.isnan(rows.values).all(axis=1)
     if (count := int((assessed & ~rows.fraud).sum())) < MIN_ORDINARY_ROWS:
         raise PeriscoreError(
             f"Training needs at least {MIN_ORDINARY_ROWS} rows that are not labelled as fraud, "
             f"and there are {count}."
         )
-    held = held_out_rows(rows, fpr, rng)
-    calibration = latest(rows, np.flatnonzero(assessed & held & ~rows.fraud), fpr)
+    held = held_out_rows(rows, promise, rng)
+    spared = np.flatnonzero(assessed & held & ~rows.fraud)
     fitted = np.flatnonzero(assessed & ~held & ~rows.fraud)
-    if not len(calibration) or not len(fitted):
+    if not len(spared) or not len(fitted):
         raise PeriscoreError(
             "Too few merchants have ordinary rows to hold some out for calibration."
         )
-    weight = rows.weight[fitted]
-    if np.ptp(weight):
-        fitted = rng.choice(fitted, 2 * len(fitted), p=weight / weight.sum())
-    frauds = rows[assessed & ~held & rows.fraud]
-    merchants, place = np.unique(frauds.merchant, return_inverse=True)
-    folds = rng.permutation(len(merchants))[place] % FOLDS
+    frauds, is_held_out = rows[assessed & rows.fraud], held[assessed & rows.fraud]
+    learned = np.flatnonzero(~is_held_out)
+    merchants, place = np.unique(frauds.merchant[learned], return_inverse=True)
+    folds = np.full(len(frauds), -1)
+    if len(merchants) >= FOLDS:
+        folds[learned] = rng.permutation(len(merchants))[place] % FOLDS
+    learned = learned[fraud_draw(frauds[learned], rng)]
+    ordinary = rows[ordinary_draw(rows, fitted, rng)[:MAX_FITTED_ROWS]]
+    honest, untainted = None, spared[~rows.of_fraudulent_merchant[spared]]
+    if not obstacle(schema, rows):
+        settled = has_past(schema.features, rows.values)
+        honest = rows[whole_months(rows, untainted if len(untainted) else spared, settled, rng)]
+    if promise.per_merchant and honest:
+        calibration = honest
+    else:
+        most = max(MAX_CALIBRATION_ROWS, round(100 / promise.rate))
+        calibration = rows[rng.permutation(latest(rows, spared, promise.rate))[:most]]
     return Split(
-        ordinary=rows[rng.permutation(fitted)[:MAX_FITTED_ROWS]],
-        frauds=frauds,
-        folds=folds if len(merchants) >= FOLDS else np.full_like(folds, -1),
-        calibration=rows[
-            rng.permutation(calibration)[: max(MAX_CALIBRATION_ROWS, round(100 / fpr))]
-        ],
-        held_out_frauds=rows[assessed & held & rows.fraud],
+        ordinary=ordinary,
+        frauds=frauds[learned],
+        folds=folds[learned],
+        calibration=calibration,
+        honest=honest,
+        every_fraud=frauds,
+        every_fold=folds,
+        fraud_is_held_out=is_held_out,
+        promise=promise,
         rows=len(rows),
         fraud_share=float(np.average(rows.fraud, weights=rows.weight)),
     )

@@ -8,12 +8,10 @@ from numpy.typing import NDArray
 from sklearn.metrics import average_precision_score, roc_auc_score
 
 from periscore.inference.manifest import Estimate
-from periscore.intervals import wilson
+from periscore.intervals import Z, wilson
 
 Flags = NDArray[np.bool_]
 Numbers = NDArray[Any]
-
-MONTH_DAYS = 30
 
 
 def ranked(scores: Numbers) -> Numbers:
@@ -48,16 +46,18 @@ def share(hit: Flags, merchant: Numbers, weight: Numbers | None = None) -> Estim
     return wilson(value, min(cases, len(hit)))
 
 
-def alerted_per_month(flagged: Flags, merchant: Numbers, day: Numbers) -> float | None:
-    """The share of merchants flagged at least once in 30 days, over the whole months at hand."""
-    month = (np.floor(day.max()) - np.floor(day)) // MONTH_DAYS
-    whole = month < (np.ptp(np.floor(day)) + 1) // MONTH_DAYS
-    if not whole.any():
+def median(values: Numbers) -> Estimate | None:
+    """With an interval between two of the values, which assumes nothing of their distribution."""
+    if not len(values):
         return None
-    pairs = (merchant * (int(month.max()) + 1) + month.astype(np.int64))[whole]
-    return len(np.unique(pairs[flagged[whole]])) / len(np.unique(pairs))
+    ordered = np.sort(values)
+    outside = max(math.floor((len(values) - Z * math.sqrt(len(values))) / 2) - 1, 0)
+    return Estimate(value=np.median(ordered), low=ordered[outside], high=ordered[-1 - outside])
 
 
-def blanked(values: Numbers, rate: float, rng: np.random.Generator) -> Numbers:
-    """A copy with cells blanked at random."""
-    return np.where(rng.random(values.shape, np.float32) < rate, np.float32("nan"), values)
+def mean_difference(differences: Numbers, weight: Numbers | None = None) -> Estimate:
+    """Of paired shares. Half a case is added each way, or agreeing pairs would leave no doubt."""
+    weight = np.ones(len(differences)) if weight is None else weight / weight.mean()
+    value = float(np.average(differences, weights=weight))
+    reach = Z * math.sqrt(((weight * (differences - value)) ** 2).sum() + 1) / len(differences)
+    return Estimate(value=value, low=max(value - reach, -1), high=min(value + reach, 1))

@@ -3,42 +3,62 @@
 from collections import defaultdict
 
 from periscore.inference.bundle import Bundle
-from periscore.inference.manifest import Estimate
+from periscore.inference.manifest import Manifest
 from periscore.inference.scorer import threshold
+from periscore.wording import count, percent
+from periscore_training.evaluation.lines import in_hours, in_percent
 
 MAX_NAMES = 8
 
 
-def in_percent(estimate: Estimate | None, digits: int = 0) -> str:
-    if estimate is None:
-        return "unknown"
-    value, low, high = (f"{share:.{digits}%}" for _, share in estimate)
-    return f"{value} (95% interval {low} to {high})"
+def merchant_lines(manifest: Manifest) -> list[str]:
+    checked, lines = manifest.validation, []
+    if checked.caught:
+        lines.append(
+            f"Expected to catch {in_percent(checked.caught)} of fraudulent merchants, judging by "
+            f"{checked.fraudulent_merchants:,} labelled ones"
+        )
+    if checked.hours_to_alert:
+        lines.append(
+            f"Median time from a fraud's first row to its alert: {in_hours(checked.hours_to_alert)}"
+        )
+    if checked.honest_alerted:
+        promise = f", promised {percent(manifest.alert_rate)}" if manifest.alert_rate else ""
+        lines.append(
+            f"Honest merchants alerted in 30 days: {in_percent(checked.honest_alerted, 1)}{promise}"
+        )
+    return lines
 
 
-def summary(bundle: Bundle) -> list[str]:
-    manifest = bundle.manifest
-    training, checked = manifest.training, manifest.validation
+def row_lines(manifest: Manifest) -> list[str]:
+    checked = manifest.validation
     lines = [
-        f"Model {bundle.id} ({training.model}, {training.preset} preset, on {training.device}): "
-        f"{len(manifest.features)} features, {training.rows:,} rows, {training.frauds:,} labelled fraud",
-        f"Threshold: a score of {threshold(manifest.fpr):.2f} flags {manifest.fpr:.2%} of ordinary "
-        f"rows, calibrated on {checked.calibration_rows:,} held-out rows",
-        f"Expected recall: {in_percent(checked.recall)}",
+        f"Threshold: a score of {threshold(manifest.fpr):.2f} flags {percent(manifest.fpr)} of "
+        f"ordinary rows, calibrated on {checked.calibration_rows:,} held-out rows",
+        f"Expected recall: {in_percent(checked.recall)}" + " of fraud rows" * bool(checked.recall),
         f"Expected precision: {in_percent(checked.precision, 1)}"
         + ", if fraud is as common as in this table" * bool(checked.precision),
     ]
-    honest = manifest.fpr * 10_000
-    alerts = (
-        f"{honest / (1 - checked.precision.value):,.0f}, of which " if checked.precision else ""
-    )
-    lines.append(f"Alerts per 10,000 merchants scored once: {alerts}about {honest:,.0f} are false")
-    if (monthly := checked.alerted_merchants_per_30_days) is not None:
-        lines.append(
-            f"Ordinary merchants alerted in 30 days of daily scores: {monthly * 10_000:,.0f} in 10,000"
-        )
+    if not checked.honest_alerted:
+        false = f"about {count(manifest.fpr * 10_000)} are false"
+        if checked.precision:
+            false = (
+                f"{count(manifest.fpr * 10_000 / (1 - checked.precision.value))}, of which {false}"
+            )
+        lines.append(f"Alerts per 10,000 merchants scored once: {false}")
+    return lines
+
+
+def summary(bundle: Bundle) -> list[str]:
+    manifest, training = bundle.manifest, bundle.manifest.training
+    lines = [
+        f"Model {bundle.id} ({training.model}, {training.preset} preset, on {training.device}): "
+        f"{len(manifest.features)} features, {training.rows:,} rows, {training.frauds:,} labelled fraud",
+        *merchant_lines(manifest),
+        *row_lines(manifest),
+    ]
     lines.append(
-        f"Validated with up to {manifest.max_missing_share:.0%} of a row's features missing"
+        f"Validated with up to {percent(manifest.max_missing_share, 0)} of a row's features missing"
     )
     by_reason = defaultdict(list)
     for name, reason in training.left_out.items():

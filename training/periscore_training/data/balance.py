@@ -1,0 +1,39 @@
+"""Drawing the rows to fit, so that merchants weigh alike however many rows each has."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from periscore_training.data.dataset import Rows
+
+# No merchant weighs more than this many times the median one.
+MAX_WEIGHT = 3
+
+
+def capped_weights(merchant: NDArray[np.int64]) -> NDArray[np.float64]:
+    _, place, counts = np.unique(merchant, return_inverse=True, return_counts=True)
+    weights: NDArray[np.float64] = np.minimum(MAX_WEIGHT * np.median(counts) / counts, 1)[place]
+    return weights
+
+
+def ordinary_draw(
+    rows: Rows, chosen: NDArray[np.intp], rng: np.random.Generator
+) -> NDArray[np.intp]:
+    """In random order. Sampled rows are drawn by their weight, so that fitting needs none."""
+    weight = rows.weight[chosen]
+    if np.ptp(weight):
+        return rng.choice(chosen, 2 * len(chosen), p=weight / weight.sum())
+    kept = capped_weights(rows.merchant[chosen])
+    if kept.min() < 1:
+        chosen = chosen[rng.random(len(chosen)) < kept]
+    return rng.permutation(chosen)
+
+
+def fraud_draw(frauds: Rows, rng: np.random.Generator) -> NDArray[np.intp]:
+    """As many rows again, with an equal share for each merchant."""
+    _, place, counts = np.unique(frauds.merchant, return_inverse=True, return_counts=True)
+    if not len(frauds) or not np.ptp(counts):
+        return np.arange(len(frauds))
+    order = np.lexsort((frauds.day, place))
+    cumulative = np.cumsum(1 / counts[place[order]])
+    steps = (np.arange(len(frauds)) + rng.random()) / len(frauds) * cumulative[-1]
+    return order[np.searchsorted(cumulative, steps)]

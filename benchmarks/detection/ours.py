@@ -64,14 +64,14 @@ class Trial:
         scorer = Model(finish(self.schema, self.run, detector, options, self.preset))
         for view, test in self.tests.items():
             scores, fraud = scorer.scores(test), self.case.fraud
-            flagged = 100 * scores.flagged(options.fpr)
+            flagged = 100 * scores.flagged(scorer.manifest.fpr)
             rates = {"fpr": flagged[~fraud].mean(), "recall": flagged[fraud].mean()}
             self._note(name, view, self.case.measure(scores.score) | rates)
         return detector
 
     def variant(self, name, detector, views=("complete", "50%")):
         if "50%" in self.tests.keys() & views:
-            detector = Guarded(detector, self.run, self.options.fpr)
+            detector = Guarded(detector, self.run)
         for view in self.tests.keys() & views:
             scores = in_chunks(detector, torch.from_numpy(self.tests[view])).numpy()
             self._note(name, view, self.case.measure(scores))

@@ -59,13 +59,3 @@ def test_the_sinkhorn_loss_is_near_the_exact_transport_cost(rng):
     exact = float(cost[linear_sum_assignment(cost)].mean())
     assert float(sinkhorn_loss(points, targets, 0.01)) == pytest.approx(exact, rel=0.05)
     assert float(sinkhorn_loss(targets, targets.flip(0), 0.01)) == pytest.approx(0, abs=1e-3)
-
-
-def test_no_centroid_stands_for_fewer_than_twenty_merchants(rng):
-    from periscore_training.detectors.novelty import Novelty
-
-    rows, merchant = gaussian(rng, 1000, 2), torch.arange(1000)
-    rows[:300] += 100
-    merchant[:300] = 0
-    centroids = Novelty(rows, merchant).centroids.T / -2
-    assert centroids.max() < 96

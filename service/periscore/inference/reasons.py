@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import TypedDict
 
+from periscore.features import descriptions
 from periscore.inference.manifest import Feature
 from periscore.inference.rows import Row
 from periscore.inference.scorer import Scorer
@@ -88,28 +89,33 @@ def merged(
 
     Causes about one measure become one reason, under the strongest's name and with their sum.
     """
-    by_measure: dict[str, tuple[str, float]] = {}
+    by_measure: dict[str, tuple[Feature, float]] = {}
     for cause in causes:
-        measure = cause["feature"]
-        name, effect = by_measure.get(measure, (cause["feature"], 0.0))
-        by_measure[measure] = name, effect + cause["effect"]
-    reasons = []
-    for name, effect in sorted(by_measure.values(), key=lambda pair: -pair[1])[:MAX_REASONS]:
-        feature = scorer.manifest.features[scorer.columns.index[name]]
-        reasons.append(
-            Reason(
-                feature=name,
-                value=values[name],
-                typical=feature.typical,
-                effect=round(effect, 3),
-                text=sentence(feature, values),
-            )
+        feature = scorer.manifest.features[scorer.columns.index[cause["feature"]]]
+        measure = feature.name if is_users(feature) else descriptions.measure_of(feature.name)
+        strongest, effect = by_measure.get(measure, (feature, 0.0))
+        by_measure[measure] = strongest, effect + cause["effect"]
+    return [
+        Reason(
+            feature=feature.name,
+            value=values[feature.name],
+            typical=feature.typical,
+            effect=round(effect, 3),
+            text=sentence(feature, values, scorer.typical_values),
         )
-    return reasons
+        for feature, effect in sorted(by_measure.values(), key=lambda pair: -pair[1])[:MAX_REASONS]
+    ]
 
 
-def sentence(feature: Feature, values: Mapping[str, Value]) -> str:
+def is_users(feature: Feature) -> bool:
+    """Whether the user described the column, which may then merely share a measure's name."""
+    return feature.description not in (None, descriptions.describe(feature.name))
+
+
+def sentence(feature: Feature, values: Mapping[str, Value], typical: Mapping[str, Value]) -> str:
     name = feature.name
+    if not is_users(feature) and (text := descriptions.sentence(name, values, typical)):
+        return text
     subject = (feature.description or name.replace("_", " ")).rstrip(". ")
     value, usually = spelled(values[name]), spelled(feature.typical)
     return f"{subject[:1].upper()}{subject[1:]}: {value}; usually {usually}."

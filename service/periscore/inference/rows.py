@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
@@ -66,6 +66,27 @@ class Columns:
             return self._bind_partial(features, tolerated)
         ignored = self._unknown(features) if len(features) > len(cells) else {}
         return self._row(cells, None), ignored
+
+    def positional(
+        self, names: Sequence[str], tolerated: Container[str] = ()
+    ) -> Callable[[Sequence[Any]], tuple[Row, dict[str, Any]]]:
+        """`bind` for rows whose values come in the order of `names`, which are checked once."""
+        place = {name.strip(): i for i, name in enumerate(names)}
+        if len(place) < len(names):
+            twice = next(name for i, name in enumerate(names) if place[name.strip()] != i)
+            raise FieldError(f"features.{twice}", "is named twice")
+        blank, ignored = self.bind(dict.fromkeys(place), tolerated)
+        # A feature that is not named takes the None that is put after the values.
+        pick = itemgetter(*(place.get(name, len(names)) for name in self.names), 0)
+        in_order = list(place) == self.names
+
+        def bind(values: Sequence[Any]) -> tuple[Row, dict[str, Any]]:
+            if len(values) != len(names):
+                raise FieldError("features", f"has {len(values)} values for {len(names)} columns")
+            cells = list(values if in_order else pick([*values, None])[:-1])
+            return self._row(cells, blank.named), {name: values[place[name]] for name in ignored}
+
+        return bind
 
     def _unknown(self, features: Mapping[str, Any]) -> dict[str, Any]:
         return {name: features[name] for name in features.keys() - self.index.keys()}

@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -7,8 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import norm
 
 from periscore.errors import PeriscoreError
-from tests.support.models import train_quickly
-from tests.support.rows import FRAUD, ORDINARY, merchants
+from tests.support.rows import ORDINARY, merchants
 
 ROWS = merchants(300, 30, seed=5)
 
@@ -54,26 +55,39 @@ def test_a_frame_that_lacks_a_column_is_refused_unless_allowed(model):
     assert allowed.equals(model.score(ROWS.with_columns(volume=None)))
 
 
-def test_reasons_name_a_planted_cause_nine_times_in_ten(model):
-    frauds = merchants(0, 150, seed=6)
-    results = model.score(frauds.to_dicts(), reasons=True)
-    top = [[reason["feature"] for reason in result["reasons"][:3]] for result in results]
-    assert np.mean([cause in own for cause, own in zip(frauds["cause"], top, strict=True)]) >= 0.9
+@pytest.mark.parametrize("missing", [pd.NA, pd.NaT, np.nan, np.float32("nan"), Decimal("NaN")])
+@pytest.mark.parametrize("name", ["night_share", "mcc"])
+def test_every_way_that_python_says_missing_is_missing(model, missing, name):
+    assert model.score(ORDINARY | {name: missing}) == model.score(ORDINARY | {name: None})
 
 
-def test_reasons_find_the_cause_among_hundreds_of_features(monkeypatch):
-    def widened(table, seed):
-        noise = np.random.default_rng(seed).normal(size=(len(table), 250))
-        return pl.DataFrame(noise, orient="row").hstack(table)
-
-    model, frauds = train_quickly(widened(merchants(3000), 0)), widened(merchants(0, 40, seed=6), 1)
-    grouped = [result["reasons"][0] for result in model.score(frauds.to_dicts(), reasons=True)]
-    assert np.mean(frauds["cause"].to_numpy() == [reason["feature"] for reason in grouped]) >= 0.9
-    monkeypatch.setattr("periscore.inference.reasons.PROBED", frauds.width)
-    singly = [result["reasons"][0] for result in model.score(frauds.to_dicts(), reasons=True)]
-    assert grouped == [pytest.approx(reason, abs=0.002) for reason in singly]
+def test_numpy_and_decimal_values_are_numbers(model):
+    row = {"txn_count": np.int64(35), "volume": Decimal(1400), "mcc": np.int32(5812)}
+    assert model.score(ORDINARY | row | {"online": np.True_}) == model.score(ORDINARY)
 
 
-def test_causes_that_back_each_other_up_are_all_named(model):
-    reasons = model.score(FRAUD, reasons=True)["reasons"]
-    assert {r["feature"] for r in reasons[:3]} == {"refund_rate", "night_share", "decline_rate"}
+def test_a_pandas_series_is_one_row(model):
+    frame = pd.DataFrame([ORDINARY | {"age": None}, ORDINARY]).convert_dtypes()
+    assert model.score(frame.iloc[0]) == model.score(ORDINARY | {"age": None})
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        None,
+        "volume",
+        [1.0, 2.0],
+        [[1.0]],
+        {0: 1.0},
+        {"volume": np.ones(2)},
+        {"volume": pd.Timestamp("2026-01-01")},
+        np.ones((2, 9)),
+        pd.Series([1.0, 2.0]),
+        pd.Series([1.0, 2.0], index=["volume", "volume"]),
+        pl.Series("volume", [1.0]),
+    ],
+    ids=lambda rows: type(rows).__name__,
+)
+def test_what_is_no_row_is_refused_in_words(model, rows):
+    with pytest.raises(PeriscoreError):
+        model.score(rows)

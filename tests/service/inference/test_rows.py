@@ -77,3 +77,24 @@ def test_a_model_with_one_feature_binds():
 
 def test_stray_spaces_around_a_name_are_dropped():
     assert COLUMNS.bind({"count ": 2})[0].array[0] == 2
+
+
+@given(st.dictionaries(st.sampled_from([*COLUMNS.names, "note", "stranger"]), anything))
+def test_values_in_a_named_order_bind_as_a_dict_does(features):
+    def outcome(bind):
+        try:
+            row, ignored = bind()
+        except FieldError:
+            return None
+        return row.values, row.texts, row.named is None or row.named.tolist(), ignored
+
+    by_place = outcome(lambda: COLUMNS.positional([*features], {"note"})([*features.values()]))
+    by_name = outcome(lambda: COLUMNS.bind(features, {"note"}))
+    assert by_place == by_name
+
+
+def test_a_column_named_twice_or_a_row_of_the_wrong_length_is_refused():
+    with pytest.raises(FieldError, match="count: is named twice"):
+        COLUMNS.positional(["count", "rate", "count "])
+    with pytest.raises(FieldError, match="has 1 values for 2 columns"):
+        COLUMNS.positional(["count", "rate"])([1])

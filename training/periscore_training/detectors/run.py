@@ -23,10 +23,24 @@ SAMPLE_ROWS = 20_000
 POOL_CELLS = 20_000_000
 
 
+def gpu_problem() -> str | None:
+    """Why no GPU can be used. One may be there that this build of PyTorch has no kernels for."""
+    if not torch.cuda.is_available():
+        return "PyTorch finds no GPU here"
+    try:
+        torch.ones(2, device="cuda").sum().item()
+    except RuntimeError as error:
+        return f"PyTorch cannot run on this GPU ({str(error).splitlines()[0]})"
+    return None
+
+
 def choose_device(name: DeviceName) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise PeriscoreError("--device cuda: PyTorch finds no GPU here. Use --device auto or cpu.")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+    if name == "cpu":
+        return torch.device("cpu")
+    problem = gpu_problem()
+    if problem and name == "cuda":
+        raise PeriscoreError(f"--device cuda: {problem}. Use --device auto or cpu.")
+    return torch.device("cpu" if problem else "cuda")
 
 
 @contextmanager

@@ -48,10 +48,17 @@ services:
 
   seed:
     build: { context: ., target: training }
-    command: [sh, /app/deploy/compose/seed.sh, /model]
+    command: [sh, /app/deploy/compose/seed.sh, /model, "${PERISCORE_BUNDLE:+.}"]
     environment:
       PERISCORE_SECRETS_DIR: /secrets
-    volumes: [secrets:/secrets, "${PERISCORE_BUNDLE:-./model}:/model:ro"]
+    volumes:
+      - secrets:/secrets
+      # By default this whole folder, as the daemon would make an absent ./model, owned by root.
+      - type: bind
+        source: ${PERISCORE_BUNDLE:-.}
+        target: /model
+        read_only: true
+        bind: { create_host_path: false }
     depends_on:
       postgres: { condition: service_healthy }
 
@@ -61,6 +68,27 @@ services:
     command: [periscore, serve, --host, 0.0.0.0, --port, "8000", --workers, "${PERISCORE_WORKERS:-2}"]
     environment:
       PERISCORE_SECRETS_DIR: /secrets
+      # These come from the shell or from .env, where they are set.
+      FORWARDED_ALLOW_IPS:
+      PERISCORE_LOG_LEVEL:
+      PERISCORE_CACHE_HOURS:
+      PERISCORE_CACHE_TIMEOUT_SECONDS:
+      PERISCORE_MEMORY_CACHE_MIB:
+      PERISCORE_DATABASE_TIMEOUT_SECONDS:
+      PERISCORE_MAX_REQUESTS:
+      PERISCORE_READ_TIMEOUT_SECONDS:
+      PERISCORE_DRAIN_SECONDS:
+      PERISCORE_QUIET_DAYS:
+      PERISCORE_LABEL_WINDOW_DAYS:
+      PERISCORE_LABEL_DELAY_DAYS:
+      PERISCORE_AUDIT_SAMPLE:
+      PERISCORE_RETENTION_DAYS:
+      PERISCORE_CLOSED_RETENTION_DAYS:
+      PERISCORE_LEDGER_RETENTION_DAYS:
+      PERISCORE_PAYER_KEY:
+      PERISCORE_SESSION_HOURS:
+      PERISCORE_WEBHOOK_URL:
+      PERISCORE_WEBHOOK_SECRET:
     ports: ["127.0.0.1:8000:8000"]
     volumes: [data:/data, "secrets:/secrets:ro"]
     stop_grace_period: 30s

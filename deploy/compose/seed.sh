@@ -1,9 +1,10 @@
 #!/bin/sh
-# seed.sh MODEL_FOLDER: give a new system a live model, an admin, and a key for Prometheus.
+# seed.sh FOLDER [BUNDLE]: give a new system a live model, an admin, and a key for Prometheus.
+# BUNDLE is the bundle's path within FOLDER, by default `model`.
 set -eu
 cd "$PERISCORE_SECRETS_DIR"
 
-periscore seed "$1"
+periscore seed "$1/${2:-model}"
 
 # The key comes last and marks the work as done, so an admin who was removed stays removed.
 if [ ! -s metrics_key ]; then

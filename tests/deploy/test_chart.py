@@ -4,7 +4,8 @@ import yaml
 
 CHART = "deploy/helm/periscore"
 EVERYTHING = (
-    "training.enabled=true,tlsSecret=certs,env.PERISCORE_QUIET_DAYS=3,training.arguments={--seed,1}"
+    "training.enabled=true,tlsSecret=certs,env.PERISCORE_QUIET_DAYS=3,training.arguments={--seed,1},"
+    "retraining.schedule=0 3 * * 1"
 )
 
 
@@ -31,7 +32,15 @@ def test_spools_are_kept_and_training_asks_for_a_gpu(tool):
     ) == {"Retain"}
     (train,) = resources["Job"]["spec"]["template"]["spec"]["initContainers"]
     assert (train["resources"]["limits"], train["args"]) == ({"nvidia.com/gpu": 1}, ["--seed", "1"])
+    assert train["command"][-2:] == ["--device", "cuda"]
     assert (
         resources["PodDisruptionBudget"]["spec"]["selector"]
         == resources["StatefulSet"]["spec"]["selector"]
     )
+
+
+def test_retraining_is_scheduled_and_without_a_gpu_takes_the_cpu(tool):
+    job = rendered(tool, EVERYTHING + ",training.resources.limits=null")["CronJob"]["spec"]
+    (retrain,) = job["jobTemplate"]["spec"]["template"]["spec"]["containers"]
+    assert job["schedule"] == "0 3 * * 1"
+    assert retrain["command"] == ["periscore", "train", "--from-service", "--device", "cpu"]

@@ -14,6 +14,7 @@ from pathlib import Path
 import httpx
 import pytest
 
+from periscore.settings import Settings
 from tests.deploy.conftest import ROOT
 from tests.support.rows import FRAUD
 from tests.support.servers import Postgres, eventually, find_program, free_port
@@ -42,6 +43,24 @@ def test_only_web_ports_are_published_and_only_on_loopback(services):
             if v["type"] == "bind" and v["target"] != "/model"
         ]
         assert all(path.exists() for path in mounted)
+
+
+def test_every_setting_reaches_the_service(services):
+    fixed = {"database_url", "redis_url", "data_dir", "api_key"}
+    wanted = {f"PERISCORE_{name.upper()}" for name in Settings.model_fields.keys() - fixed}
+    assert set(services["service"]["environment"]) >= wanted | {"FORWARDED_ALLOW_IPS"}
+
+
+@pytest.mark.parametrize(("bundle_folder", "within"), [("", ""), ("next-model", ".")])
+def test_the_bundle_is_a_folder_that_the_daemon_never_makes(
+    tool, monkeypatch, bundle_folder, within
+):
+    monkeypatch.setenv("PERISCORE_BUNDLE", bundle_folder)
+    seed = json.loads(tool("docker-compose", "config", "--format", "json"))["services"]["seed"]
+    (mount,) = (volume for volume in seed["volumes"] if volume["target"] == "/model")
+    assert (mount["type"], Path(mount["source"])) == ("bind", ROOT / bundle_folder)
+    assert mount["bind"] in ({}, {"create_host_path": False})
+    assert seed["command"][-1] == within
 
 
 class Machine:
@@ -98,7 +117,11 @@ class Machine:
             shutil.chown(self.root / name, NOBODY.get("user", os.geteuid()))
 
     def start(self, service, command=None, **extra):
-        own = {name: self.local(value) for name, value in service.get("environment", {}).items()}
+        own = {
+            name: self.local(value)
+            for name, value in service.get("environment", {}).items()
+            if value
+        }
         command = [self.local(part) for part in command or service["command"]]
         return subprocess.Popen(
             command, env=self.environment | own | extra, cwd=self.root / "app", **NOBODY
@@ -124,6 +147,7 @@ def python_for_anyone(root):
     return root / "python/bin" / f"python{sysconfig.get_python_version()}", libraries
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("postgres", "redis_server")
 def test_the_stack_comes_up_as_an_unprivileged_user_without_torch(services, bundle, model):
     with ExitStack() as stack:
@@ -135,7 +159,7 @@ def test_the_stack_comes_up_as_an_unprivileged_user_without_torch(services, bund
         machine.environment |= libraries
         machine.build(python)
         assert not list(root.glob("opt/venv/lib/*/site-packages/torch"))
-        shutil.copytree(bundle, root / "model")
+        shutil.copytree(bundle, root / "model/model")
 
         def run_in_background(name):
             process = stack.enter_context(machine.start(services[name]))

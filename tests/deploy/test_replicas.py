@@ -5,17 +5,11 @@ import pytest
 
 from tests.support.load import Load
 from tests.support.rows import FRAUD
-from tests.support.servers import Postgres, Redis, Server, eventually, free_port
+from tests.support.servers import HaProxy, Postgres, Redis, certificate_in, eventually, free_port
 from tests.support.service import Service
 
-# No retries: a request that reaches a replica which is going away must still be answered.
+pytestmark = pytest.mark.slow
 PROXY = """
-defaults
-  mode http
-  retries 0
-  timeout connect 5s
-  timeout client 60s
-  timeout server 60s
 listen periscore
   bind 127.0.0.1:{port}
   stats uri /proxy
@@ -27,27 +21,18 @@ listen periscore
 """
 
 
-class Proxy(Server):
-    def __init__(self, path, a, b):
-        super().__init__()
-        self.path, self.url = path, f"http://127.0.0.1:{self.port}"
-        (self.folder / "proxy.cfg").write_text(PROXY.format(port=self.port, a=a.port, b=b.port))
-
-    def start(self):
-        self.launch([self.path, "-f", "proxy.cfg"])
-
-    def sees_both(self):
-        lines = httpx.get(self.url + "/proxy;csv", trust_env=False).text.splitlines()
-        return sum(",UP," in line and "BACKEND" not in line for line in lines) == 2
+def sees_both(proxy):
+    lines = httpx.get(proxy.url + "/proxy;csv", trust_env=False).text.splitlines()
+    return sum(",UP," in line and "BACKEND" not in line for line in lines) == 2
 
 
 def test_a_rolling_restart_fails_no_request_and_loses_no_alert(program, bundle, stores, tmp_path):
     path = program("haproxy", "apt-get install haproxy")
     a, b = (Service(tmp_path / name, bundle, drain_seconds=2, **stores) for name in "ab")
-    with a, b, Proxy(path, a, b) as proxy:
+    with a, b, HaProxy(path, PROXY, a=a.port, b=b.port) as proxy:
         with Load(proxy.url) as load:
             for replica in (a, b):
-                eventually(proxy.sees_both)
+                eventually(lambda: sees_both(proxy))
                 assert replica.stop() == 0
                 load.more()
                 replica.start()
@@ -58,23 +43,10 @@ def test_a_rolling_restart_fails_no_request_and_loses_no_alert(program, bundle, 
 
 
 @pytest.mark.usefixtures("postgres", "redis_server")
-def test_stores_that_demand_tls_and_passwords(tool, bundle, tmp_path):
+def test_stores_that_demand_tls_and_passwords(program, bundle, tmp_path):
     postgres = Postgres("ssl=on", "ssl_cert_file=../cert", "ssl_key_file=../key")
-    certificate, key = postgres.folder / "cert", postgres.folder / "key"
-    subject = ["-subj", "/CN=localhost", "-addext", "subjectAltName=IP:127.0.0.1"]
-    tool(
-        "openssl",
-        "req",
-        "-x509",
-        "-newkey",
-        "rsa:2048",
-        "-nodes",
-        *subject,
-        "-out",
-        certificate,
-        "-keyout",
-        key,
-    )
+    program("openssl", "apt-get install openssl")
+    certificate, key = certificate_in(postgres.folder)
     if postgres.account:
         shutil.chown(key, postgres.account["user"])
     tls_port = free_port()

@@ -32,12 +32,24 @@ def eventually(check, seconds=30):
 def find_program(name):
     """Debian keeps Postgres's server programs off the path."""
     versions = sorted(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"))
-    return shutil.which(name) or (str(versions[-1]) if versions else None)
+    return (
+        shutil.which(name)
+        or shutil.which(name, path="/usr/sbin")
+        or (str(versions[-1]) if versions else None)
+    )
 
 
 def children(pid):
     listed = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True, check=False)
     return list(map(int, listed.stdout.split()))
+
+
+def certificate_in(folder):
+    """The paths of a self-signed certificate for 127.0.0.1, and of its key."""
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -out cert -keyout key -subj /CN=localhost"
+    command += " -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    return folder / "cert", folder / "key"
 
 
 class Server:
@@ -90,6 +102,23 @@ class Server:
             self.start()
 
 
+class HaProxy(Server):
+    """It does not retry: a request that reaches a replica must be answered by it."""
+
+    DEFAULTS = "defaults\n mode http\n retries 0\n" + "".join(
+        f" timeout {kind} 60s\n" for kind in ("connect", "client", "server")
+    )
+
+    def __init__(self, path, configuration, **values):
+        super().__init__()
+        self.path, self.url = path, f"http://127.0.0.1:{self.port}"
+        text = self.DEFAULTS + configuration.format(port=self.port, **values)
+        (self.folder / "proxy.cfg").write_text(text)
+
+    def start(self):
+        self.launch([self.path, "-f", "proxy.cfg"])
+
+
 class Postgres(Server):
     def __init__(self, *settings):
         super().__init__()
@@ -130,10 +159,10 @@ class Postgres(Server):
             connection.execute("SELECT pg_reload_conf()")
         eventually(lambda: not self.answers())
 
-    def new_database(self):
+    def new_database(self, options=""):
         name = f"db_{uuid.uuid4().hex}"
         with psycopg.connect(self.url(), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            connection.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
 

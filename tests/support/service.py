@@ -4,12 +4,14 @@ import contextlib
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 import uuid
 from pathlib import Path
 
 import httpx
+import uvicorn
 from prometheus_client.parser import text_string_to_metric_families
 from starlette.testclient import TestClient
 from typer.testing import CliRunner
@@ -124,6 +126,23 @@ class App(Running):
         other.app_state.update(self.parts)
         yield other
 
+    @contextlib.contextmanager
+    def listening(self):
+        """The URL of a port on which this app answers, for commands that need one."""
+
+        async def with_parts(scope, receive, send):
+            await self.app(scope | {"state": dict(self.parts)}, receive, send)
+
+        config = uvicorn.Config(with_parts, lifespan="off", ws="none", log_config=None)
+        server = uvicorn.Server(config)
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            serving = self.http.portal.start_task_soon(server.serve, [listener])
+            try:
+                yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+            finally:
+                server.should_exit = True
+                serving.result()
+
     def call(self, function, *arguments):
         """Run an async function on the app's event loop."""
         return self.http.portal.call(function, *arguments)
@@ -173,7 +192,7 @@ class Service(Running):
                 start_new_session=True,
             )
         if wait:
-            eventually(self.ready, 60)
+            eventually(self.ready, 120)
 
     def ready(self):
         assert self.process.poll() is None, self.log

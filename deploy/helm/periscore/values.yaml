@@ -36,6 +36,12 @@ service:
 nodeSelector: {}
 tolerations: []
 
+# Trains on the service's transactions, verdicts and labels, and makes the result the shadow.
+# A person still promotes it. It takes its image, resources and placement from `training`.
+retraining:
+  schedule: ""  # such as "0 3 * * 1"
+  arguments: []
+
 # Trains on a table in the claim, writes the bundle beside it and registers it, without promoting.
 training:
   enabled: false

@@ -1,5 +1,6 @@
 """The command line. Heavy imports happen inside the commands that need them."""
 
+import signal
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -22,7 +23,7 @@ from periscore.cli import (
 )
 from periscore.errors import PeriscoreError
 
-TRAINING_PACKAGES = {"torch", "lightgbm", "onnx", "onnxscript", "sklearn", "scipy"}
+TRAINING_PACKAGES = {"torch", "lightgbm", "onnx", "sklearn", "scipy"}
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for module in (service, simulate, features, training, score, ingest, push, export):
@@ -65,6 +66,8 @@ def complaint(error: BaseException) -> str | None:
 
 
 def main() -> None:
+    # Leaving by exception removes scratch folders.
+    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
     try:
         app(prog_name="periscore")
     except Exception as error:

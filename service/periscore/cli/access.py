@@ -1,13 +1,18 @@
 """Commands for API keys and dashboard users."""
 
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from periscore.access.principal import Role, Scope
-from periscore.cli.database import transaction
+from periscore.cli.database import operator, transaction
 from periscore.cli.terminal import show
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+    from periscore.changes.store import Subject
 
 keys_app = typer.Typer(no_args_is_help=True, help="Manage API keys.")
 users_app = typer.Typer(no_args_is_help=True, help="Manage the dashboard's users.")
@@ -15,6 +20,14 @@ users_app = typer.Typer(no_args_is_help=True, help="Manage the dashboard's users
 FromStdin = Annotated[
     bool, typer.Option("--password-stdin", help="Otherwise one is made up and printed.")
 ]
+
+
+def note(
+    connection: "Connection", subject: "Subject", action: str, name: str, detail: str | None = None
+) -> None:
+    from periscore.changes import store as changes
+
+    changes.add(connection, operator(), subject, action, name, detail)
 
 
 @keys_app.command()
@@ -28,7 +41,8 @@ def create(
     from periscore.access import keys
 
     with transaction() as connection:
-        key = keys.create(connection, name, scope or [Scope.SCORE])
+        key = keys.create(connection, name, scopes := scope or [Scope.SCORE])
+        note(connection, "key", "created", name, f"Scopes: {', '.join(scopes)}")
     typer.echo(key)
 
 
@@ -57,6 +71,7 @@ def revoke(name: str) -> None:
 
     with transaction() as connection:
         keys.revoke(connection, name)
+        note(connection, "key", "revoked", name)
     typer.echo(f"Revoked {name}")
 
 
@@ -78,6 +93,7 @@ def add(name: str, role: Role = Role.ANALYST, password_stdin: FromStdin = False)
     hashed, message = new_password(from_stdin=password_stdin)
     with transaction() as connection:
         users.add(connection, name, role, hashed)
+        note(connection, "user", "added", name.lower(), f"Role: {role}")
     typer.echo(f"Added {name} as {role}\n{message}")
 
 
@@ -102,6 +118,7 @@ def password(name: str, password_stdin: FromStdin = False) -> None:
     hashed, message = new_password(from_stdin=password_stdin)
     with transaction() as connection:
         users.set_password(connection, name, hashed)
+        note(connection, "user", "changed", name.lower(), "New password")
     typer.echo(message)
 
 
@@ -112,6 +129,7 @@ def sign_out(name: str) -> None:
 
     with transaction() as connection:
         users.sign_out_everywhere(connection, name)
+        note(connection, "user", "signed out", name.lower())
     typer.echo(f"Signed {name} out everywhere")
 
 
@@ -122,4 +140,5 @@ def remove(name: str) -> None:
 
     with transaction() as connection:
         users.remove(connection, name)
+        note(connection, "user", "removed", name.lower())
     typer.echo(f"Removed {name}")

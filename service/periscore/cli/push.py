@@ -6,10 +6,11 @@ import typer
 
 from periscore.cli.terminal import (
     AllowAbsent,
-    Data,
     DayFirst,
     Decimal,
+    Encoding,
     IdColumn,
+    Sources,
     TimeColumn,
     open_table,
     progress,
@@ -21,7 +22,7 @@ app = typer.Typer()
 
 @app.command()
 def push(
-    table: Data,
+    table: Sources,
     url: Annotated[str, typer.Option(help="The service, such as http://127.0.0.1:8000.")],
     key: Annotated[
         str, typer.Option(envvar="PERISCORE_API_KEY", help="A key with the score scope.")
@@ -42,21 +43,25 @@ def push(
     allow_absent: AllowAbsent = False,
     decimal: Decimal = None,
     day_first: DayFirst = None,
+    encoding: Encoding = None,
 ) -> None:
     """Send a table to a running service. Running it again does no harm."""
-    from periscore.client.push import PushOptions, Service
+    from periscore.client.connection import Service
+    from periscore.client.push import PushOptions
     from periscore.client.push import push as send
 
     options = PushOptions(id_, time, timezone, all_days, cache_only, allow_absent)
-    source = open_table(table, decimal, day_first)
+    source = open_table(table, decimal, day_first, encoding)
     with progress() as report, Service(url, key, retries) as service:
         pushed = send(source, service, options, report)
-    taken = pushed.rows - pushed.refused
+    taken = pushed.rows - pushed.refused - pushed.skipped
     typer.echo(
         f"Cached {taken:,} rows"
         if cache_only
         else f"Scored {taken:,} rows and flagged {pushed.flagged:,}"
     )
+    if pushed.skipped:
+        typer.echo(f"Skipped {pushed.skipped:,} older rows that were scored before", err=True)
     if pushed.degraded:
         typer.echo(f"Warning: {pushed.degraded:,} answers were degraded")
     if pushed.refused:

@@ -130,6 +130,7 @@ def drain(folder: DataFolder = None) -> None:
 
     from periscore.alerts.policy import AlertPolicy
     from periscore.database.migrate import open_database
+    from periscore.decisions import sqlite_spool
     from periscore.engine.draining import Drain
     from periscore.settings import read_settings
 
@@ -141,6 +142,8 @@ def drain(folder: DataFolder = None) -> None:
     with open_database(settings) as database:
         stored = asyncio.run(Drain(spool, database, AlertPolicy(settings)).everything())
     typer.echo(f"Stored {stored:,} decisions")
+    if sqlite_spool.sizes(spool.data_dir):
+        raise PeriscoreError("An older release still uses this spool, or the disk is full.")
     if rejected := spool.sizes()["rejected"]:
         raise PeriscoreError(
             f"{rejected:,} entries cannot be stored, and stay in {spool.data_dir}."

@@ -13,12 +13,14 @@ from periscore.inference.rows import Row
 def decide(live: Live, jobs: Sequence[Job], rows: Sequence[Row]) -> list[Decision]:
     """Each of `rows` is its job's, with what the cache added."""
     scorer, columns = live.scorer, live.scorer.columns
-    scores = scorer.scores(columns.stack(rows))
+    matrix = columns.stack(rows)
+    scores = scorer.scores(matrix)
+    met = live.rules.match(matrix, rows) if live.rules else [()] * len(rows)
     known = sent = scores.known.tolist()
     if any(job.sent is not row for job, row in zip(jobs, rows, strict=True)):
         sent = np.isfinite(columns.stack([job.sent for job in jobs])).sum(axis=1).tolist()
     enough = max(len(columns.names) * (1 - scorer.manifest.max_missing_share) - 1e-9, 1)
-    results = zip(scores.score.tolist(), scores.p_value.tolist(), known, sent, strict=True)
+    results = zip(scores.score.tolist(), scores.p_value.tolist(), known, sent, met, strict=True)
     return [
         Decision(
             id=job.decision_id,
@@ -36,6 +38,7 @@ def decide(live: Live, jobs: Sequence[Job], rows: Sequence[Row]) -> list[Decisio
             degraded=[] if count >= enough else ["features"],
             fpr=live.fpr,
             day=job.day,
+            rules=rules,
         )
-        for job, row, (score, p_value, count, own) in zip(jobs, rows, results, strict=True)
+        for job, row, (score, p_value, count, own, rules) in zip(jobs, rows, results, strict=True)
     ]

@@ -4,7 +4,7 @@ from typing import Any
 
 import anyio
 
-from periscore.inference.reasons import Reason, explain
+from periscore.inference.reasons import Reason, explain, with_text
 from periscore.inference.rows import Row
 from periscore.inference.scorer import Scorer
 from periscore.registry.loaded import LoadedModels
@@ -21,7 +21,7 @@ class Explainer:
 
     async def of_stored(self, decision: Any) -> list[Reason]:
         """For a row of `decisions`. One that has none is explained by the model that scored it."""
-        if decision["reasons"] is not None:
-            return list(decision["reasons"])
         scorer = await self._models.get(decision["model"])
+        if decision["reasons"] is not None:
+            return with_text(scorer, decision["reasons"], decision["features"])
         return await self.of_row(scorer, scorer.columns.bind_stored(decision["features"]))

@@ -1,4 +1,4 @@
-"""Following the keys and the rollout that are in the database, and outlasting its absence."""
+"""Following the keys, the rollout and the rules that are in the database, and outlasting its absence."""
 
 import asyncio
 import logging
@@ -12,6 +12,7 @@ from periscore.engine.snapshot import Snapshot, SnapshotFile
 from periscore.inference.bundle import BundleError
 from periscore.inference.scorer import Scorer
 from periscore.registry.loaded import LoadedModels
+from periscore.rules.matching import Matcher
 from periscore.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -73,6 +74,7 @@ class Follower:
                 fpr=rollout.fpr_of(scorer.manifest),
                 tolerated=frozenset([*snapshot.columns, *scorer.manifest.training.columns]),
                 shadow=shadow,
+                rules=Matcher(snapshot.rules, scorer.columns),
                 shadow_fpr=rollout.fpr_of((shadow or scorer).manifest),
             )
             log.info("Serving", extra={"model": scorer.id, "fpr": self.live.fpr})

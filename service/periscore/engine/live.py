@@ -1,10 +1,14 @@
-"""The models and the rate that are in force."""
+"""The models, the rate and the rules that are in force."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from periscore.cache.packing import Layout
 from periscore.errors import UnavailableError
+from periscore.inference.rows import Row
 from periscore.inference.scorer import Scorer
+from periscore.rules.matching import Matcher
 
 
 class NoModelError(UnavailableError):
@@ -22,3 +26,7 @@ class Live:
     tolerated: frozenset[str] = frozenset()
     shadow: Scorer | None = None
     shadow_fpr: float = 0.0
+    rules: Matcher | None = None
+
+    def bind(self, features: Mapping[str, Any]) -> tuple[Row, dict[str, Any]]:
+        return self.scorer.columns.bind(features, self.tolerated)

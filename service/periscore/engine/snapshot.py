@@ -11,6 +11,8 @@ from periscore.access.principal import Scope
 from periscore.database.engine import database_url
 from periscore.files import replacing
 from periscore.registry import store as registry
+from periscore.rules import store as rule_store
+from periscore.rules.rule import Rule
 from periscore.settings import Settings
 
 
@@ -19,6 +21,7 @@ class Snapshot(BaseModel):
     rollout: registry.Rollout
     models: list[str]
     columns: list[str]
+    rules: list[Rule] = []
 
     @classmethod
     def read(cls, connection: Connection, last: Self | None = None) -> Self:
@@ -28,6 +31,7 @@ class Snapshot(BaseModel):
             keys=keys.active(connection),
             rollout=registry.rollout(connection),
             models=models,
+            rules=rule_store.active(connection),
             columns=last.columns if last and unchanged else registry.column_names(connection),
         )
 

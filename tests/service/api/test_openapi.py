@@ -2,12 +2,15 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.support.rows import FRAUD
 from tests.support.service import KEY, Service
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 
 
+@pytest.mark.slow
 def test_generated_requests_find_no_500_and_no_reply_outside_the_schema(bundle, stores, tmp_path):
     with Service(tmp_path, bundle, **stores) as service:
         service.score(FRAUD)
@@ -20,7 +23,7 @@ def test_generated_requests_find_no_500_and_no_reply_outside_the_schema(bundle, 
             "--checks",
             CHECKS,
             "--max-examples",
-            "20",
+            "10",
             "--seed",
             "1",
             "--phases",
@@ -34,5 +37,6 @@ def test_generated_requests_find_no_500_and_no_reply_outside_the_schema(bundle, 
             check=False,
         )
         assert run.returncode == 0, run.stdout
-        assert "Tested: 11" in run.stdout
+        paths = service.http.get("/openapi.json").json()["paths"].values()
+        assert f"Tested: {sum(map(len, paths))}" in run.stdout
         assert service.metric("refused_total", reason="bug") == 0

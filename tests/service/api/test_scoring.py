@@ -1,12 +1,13 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from urllib.parse import quote
 
 import polars as pl
 import pytest
 
 from tests.support.rows import FRAUD, ORDINARY, merchants
-from tests.support.service import cli, merchant
+from tests.support.service import App, cli, merchant
 
 
 def hours_ago(hours):
@@ -56,7 +57,8 @@ def test_an_older_value_never_wins_and_an_expired_one_is_not_read(app):
         )
         assert put.status_code == 200
     assert app.score({}, who)["score"] == app.score(ORDINARY)["score"]
-    assert not app.score({}, who, as_of=hours_ago(1.5))["assessed"]
+    overtaken = app.score({}, who, as_of=hours_ago(1.5))
+    assert (overtaken["assessed"], overtaken["degraded"]) == (False, ["cache", "features"])
     app.score(ORDINARY, stale := merchant(), as_of=hours_ago(49))
     assert not app.score({}, stale)["assessed"]
 
@@ -157,3 +159,72 @@ def test_past_the_calibration_rows_the_score_is_marked_and_still_ranks(app):
     )
     assert worst["score"] > bad["score"] > usual["score"]
     assert (worst["extrapolated"], usual["extrapolated"]) == (True, False)
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_a_retry_after_a_newer_row_is_degraded_and_overwrites_nothing(app, dated):
+    who, fields = merchant(), {"request_id": "r", "as_of": hours_ago(1) if dated else None}
+    app.score(FRAUD, who, as_of=hours_ago(2))
+    first, again = (app.score({"volume": 9e4}, who, **fields) for _ in range(2))
+    assert first == again
+    newer = app.score(ORDINARY, who)
+    late = app.score({"volume": 9e4}, who, **fields)
+    assert (late["id"], late["degraded"][0]) == (first["id"], "cache")
+    assert app.score({}, who)["score"] == newer["score"]
+
+
+def test_values_dated_ahead_are_read_now_and_give_way_to_later_ones(app):
+    who = merchant()
+    for features, fields in ((FRAUD, {"as_of": hours_ago(-0.05)}), (ORDINARY, {})):
+        app.http.put(f"/merchants/{who}/features", json={"features": features, **fields})
+        assert app.score({}, who)["score"] == app.score(features)["score"]
+
+
+def test_after_a_rollback_columns_that_were_not_cached_are_in_doubt(bundle, other_bundle, tmp_path):
+    with App(tmp_path, bundle) as app:
+        app.score(ORDINARY, "old")
+        app.cli("models", "add", other_bundle, "--promote")
+        app.settle()
+        for who in ("old", "new"):
+            app.score(ORDINARY | {"age": 1, "tips": 9}, who)
+        app.cli("models", "rollback")
+        app.settle()
+        assert [app.score({}, who)["degraded"] for who in ("old", "new")] == [
+            ["cache"],
+            ["features"],
+        ]
+        assert app.score({"age": 1}, "old")["degraded"] == []
+
+
+@pytest.mark.parametrize("odd", ["a/b", "line\nbreak", "50%", "?#", "é", "x/features"])
+def test_an_id_is_trimmed_and_the_same_in_a_path_and_a_body(app, odd):
+    who = merchant() + odd
+    put = app.http.put(f"/merchants/{quote(f' {who} ')}/features", json={"features": ORDINARY})
+    answer = app.score({}, f"{who}\u00a0")
+    assert (put.json()["merchant_id"], answer["merchant_id"]) == (who, who)
+    assert answer["features"]["cached"] == 9
+
+
+@pytest.mark.parametrize("names", [list(reversed(ORDINARY)), ["volume", "mcc", "label"]])
+def test_a_table_scores_as_named_rows_do(app, names):
+    rows = merchants(40, 4, seed=5).select(names)
+    items = [{"merchant_id": merchant(), "features": row} for row in rows.iter_rows()]
+    items[3]["features"] = items[3]["features"][1:]
+    items[4]["features"] = ["much"] * len(names)
+    answers = app.http.post("/score/batch", json={"columns": names, "items": items}).json()["items"]
+    assert [answers.pop(3)["status"] for _ in range(2)] == [422, 422]
+    expected = [app.score(row)["score"] for row in rows.iter_rows(named=True)]
+    assert [a["score"] for a in answers] == pytest.approx(expected[:3] + expected[5:], abs=1e-5)
+
+
+@pytest.mark.parametrize("columns", [["volme"], ["age", "age"], "age", [1]])
+def test_bad_columns_refuse_the_table(app, columns):
+    items = [{"merchant_id": "m", "features": [1] * len(columns)}]
+    assert (
+        app.http.post("/score/batch", json={"columns": columns, "items": items}).status_code == 422
+    )
+
+
+@pytest.mark.parametrize(("route", "mib"), [("/score", 2), ("/labels", 2), ("/score/batch", 17)])
+def test_an_oversized_body_gets_a_problem_under_any_server(app, route, mib):
+    assert app.http.post(route, content=b" " * mib * 2**20).json()["status"] == 413

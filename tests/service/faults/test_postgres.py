@@ -1,13 +1,14 @@
 import resource
-import sqlite3
-from contextlib import closing
 
 import pytest
 
+from periscore.decisions.spool import Spool
 from tests.support.load import Load
 from tests.support.rows import FRAUD, ORDINARY
 from tests.support.servers import eventually, free_port
 from tests.support.service import cli
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize("fault", ["stopped", "frozen"])
@@ -33,7 +34,7 @@ def test_scoring_goes_on_and_every_flag_arrives_once(fragile, own_postgres, faul
 
 
 def test_a_service_killed_in_an_outage_restarts_in_it_and_loses_nothing(fragile, own_postgres):
-    fragile.cli("models", "add", fragile.arguments.pop(1), "--promote")
+    del fragile.arguments[1]
     with fragile.client(fragile.cli("keys", "create", "stored")) as keyed:
         assert keyed.get("/model").is_success
         with Load(fragile.url) as load, own_postgres.stopped():
@@ -52,10 +53,11 @@ def test_a_gone_replicas_spool_drains_past_a_bad_record(fragile, own_postgres, t
             load.more()
         fragile.kill()
     folder = fragile.settings["data_dir"]
-    with closing(sqlite3.connect(folder / "spool.db")) as spool, spool:
-        spool.execute("INSERT INTO entries VALUES (-1, 'not a record', 0)")
-        unstorable = 'replace(record, \'"merchant_id":"\', \'"merchant_id":"\\u0000\')'
-        spool.execute(f"INSERT INTO entries SELECT -2, {unstorable}, 0 FROM entries WHERE id = 1")
+    good = next(Spool(folder).groups("waiting")).lines()[0].decode()
+    unstorable = good.replace('"merchant_id":"', '"merchant_id":"\\u0000').replace(
+        '"id":"', '"id":"0'
+    )
+    Spool(folder).write("0", ["not a record", unstorable, good])
     elsewhere = {
         "database_url": fragile.settings["database_url"],
         "data_dir": tmp_path / "operator",
@@ -80,6 +82,17 @@ def test_a_full_disk_gives_503_and_never_a_false_200(fragile, own_postgres):
         load.more()
     assert set(load.failures) == {503}
     load.check_stored(fragile)
+
+
+def test_a_spool_that_filled_its_disk_drains_after_a_restart(fragile, own_postgres):
+    with own_postgres.stopped():
+        with Load(fragile.url) as load:
+            load.more()
+        fragile.kill()
+    fragile.launcher = ["prlimit", "--fsize=1"]
+    fragile.start()
+    load.check_stored(fragile)
+    eventually(lambda: fragile.metric("spool_records", state="waiting") == 0)
 
 
 def test_a_first_start_without_its_database_says_so_and_hides_the_password(

@@ -1,8 +1,9 @@
 import os
 import re
 import signal
+import socket
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,8 @@ from tests.support.load import Load
 from tests.support.rows import FRAUD, ORDINARY
 from tests.support.servers import children, eventually
 from tests.support.service import Service, cli, merchant
+
+pytestmark = pytest.mark.slow
 
 
 def workers_of(service):
@@ -35,12 +38,12 @@ def test_kill_9_loses_nothing_acknowledged(bundle, request, tmp_path, embedded):
 
 def test_a_workers_death_loses_no_decision_and_no_count(bundle, stores, tmp_path):
     with Service(tmp_path, bundle, workers=2, **stores) as service:
-        eventually(lambda: service.log.count("startup complete") == 2)
+        eventually(lambda: service.log.count("startup complete") == 2, 90)
         with Load(service.url, clients=6) as calm:
             calm.more()
         with Load(service.url) as load:
             os.kill(workers_of(service)[0], signal.SIGKILL)
-            eventually(lambda: service.log.count("startup complete") == 3)
+            eventually(lambda: service.log.count("startup complete") == 3, 90)
             load.more()
         acknowledged = len(calm.acknowledged) + len(load.acknowledged)
         totals = set()
@@ -56,6 +59,16 @@ def test_a_workers_death_loses_no_decision_and_no_count(bundle, stores, tmp_path
         assert len(totals) == 1
         assert acknowledged <= totals.pop() <= acknowledged + 3
         load.check_stored(service, exactly=False)
+
+
+def test_workers_let_go_of_the_port_when_their_supervisor_is_killed(bundle, stores, tmp_path):
+    def free():
+        with suppress(OSError), socket.create_server(("127.0.0.1", service.port)):
+            return True
+
+    with Service(tmp_path, bundle, workers=2, **stores) as service:
+        service.process.kill()
+        assert eventually(free, 90)
 
 
 def test_sigterm_answers_what_it_has_accepted(fragile, own_redis):

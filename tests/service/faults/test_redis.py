@@ -4,6 +4,8 @@ from tests.support.load import Load
 from tests.support.rows import ORDINARY
 from tests.support.servers import eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("fault", ["stopped", "frozen"])
 def test_answers_say_degraded_and_recover_unaided(fragile, own_redis, fault):
@@ -24,8 +26,10 @@ def test_answers_say_degraded_and_recover_unaided(fragile, own_redis, fault):
 def test_a_flush_or_a_quick_restart_costs_only_what_was_cached(fragile, own_redis):
     fragile.score(ORDINARY, "m")
     own_redis.flush()
-    assert fragile.score({"age": 1}, "m")["degraded"] == ["features"]
+    all_but_one = {name: value for name, value in ORDINARY.items() if name != "refund_rate"}
+    for features in ({"age": 1}, all_but_one):
+        assert fragile.score(features, "m")["degraded"] == ["features"]
     with own_redis.stopped():
         pass
-    assert fragile.score(ORDINARY, "m")["degraded"] == []
+    eventually(lambda: fragile.score(ORDINARY, "m")["degraded"] == [])
     assert fragile.score({}, "m")["features"]["cached"] == 9

@@ -5,11 +5,16 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from standardwebhooks import Webhook
 
+from periscore.webhooks import sender
 from tests.support.rows import FRAUD
 from tests.support.servers import eventually
-from tests.support.service import Service, cli
+from tests.support.service import App, cli
 
 SECRET = "whsec_" + base64.b64encode(b"a secret of the test, 32 bytes..").decode()
+
+
+class Receiver(ThreadingHTTPServer):
+    request_queue_size = 128
 
 
 @pytest.fixture
@@ -20,25 +25,29 @@ def receiver():
             server.received.append(
                 (self.headers["webhook-id"], Webhook(SECRET).verify(body, dict(self.headers)))
             )
+            if b"hanging" in body:
+                server.released.wait(60)
             self.send_response(500 if len(server.received) == 1 else 204)
             self.end_headers()
 
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.received = []
+    with Receiver(("127.0.0.1", 0), Handler) as server:
+        server.received, server.released = [], threading.Event()
         threading.Thread(target=server.serve_forever).start()
         yield server
+        server.released.set()
         server.shutdown()
 
 
+@pytest.mark.slow
 def test_alerts_and_verdicts_are_sent_signed_and_retried(
     bundle, database_settings, receiver, tmp_path
 ):
     url = database_settings.database_url and database_settings.database_url.get_secret_value()
     hook = {"webhook_url": f"http://127.0.0.1:{receiver.server_port}", "webhook_secret": SECRET}
-    with Service(tmp_path, bundle, database_url=url, **hook) as service:
+    with App(tmp_path, bundle, database_url=url, **hook) as service:
         for _ in range(2):
             service.score(FRAUD, "m")
         eventually(lambda: len(receiver.received) == 2)
@@ -50,12 +59,26 @@ def test_alerts_and_verdicts_are_sent_signed_and_retried(
     assert (verdict["type"], verdict["data"]["status"]) == ("alert.verdict", "fraud")
 
 
-def test_nothing_is_queued_until_it_is_configured(service):
-    service.score(FRAUD)
-    assert service.metric("webhooks", state="waiting") == 0
+def test_nothing_is_queued_until_it_is_configured(app):
+    app.score(FRAUD)
+    assert app.metric("webhooks", state="waiting") == 0
 
 
-def test_an_unsigned_webhook_is_refused(bundle, tmp_path):
-    assert "WEBHOOK_SECRET" in cli(
-        "serve", bundle, ok=False, data_dir=tmp_path, webhook_url="http://127.0.0.1:1"
-    )
+@pytest.mark.slow
+def test_a_receiver_that_hangs_on_one_message_gets_the_rest(
+    bundle, receiver, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(sender, "TIMEOUT_SECONDS", 600)
+    hook = {"webhook_url": f"http://127.0.0.1:{receiver.server_port}", "webhook_secret": SECRET}
+    with App(tmp_path, bundle, **hook) as app:
+        app.score(FRAUD, "hanging")
+        eventually(lambda: receiver.received)
+        items = [{"merchant_id": i, "features": FRAUD} for i in range(100)]
+        app.http.post("/score/batch", json={"items": items})
+        assert eventually(lambda: app.metric("webhooks", state="waiting") == 1, 55)
+
+
+@pytest.mark.parametrize("secret", [None, "whsec_", "whsec_not base64!", "whsec_A"])
+def test_a_webhook_without_a_proper_secret_is_refused(bundle, tmp_path, secret):
+    hook = {"webhook_url": "http://127.0.0.1:1", "webhook_secret": secret}
+    assert "WEBHOOK_SECRET" in cli("serve", bundle, ok=False, data_dir=tmp_path, **hook)

@@ -45,3 +45,8 @@ volumeMounts:
   - { name: tls, mountPath: /tls, readOnly: true }
   {{- end }}
 {{- end }}
+
+{{/* A job that holds a GPU must use it or fail, not fall back to the CPU. */}}
+{{- define "periscore.device" -}}
+{{ ternary "cuda" "cpu" (gt (dig "limits" "nvidia.com/gpu" 0 .Values.training.resources | int) 0) }}
+{{- end }}

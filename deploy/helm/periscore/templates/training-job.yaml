@@ -15,7 +15,7 @@ spec:
       initContainers:
         - name: train
           image: {{ quote .Values.training.image }}
-          command: [periscore, train, {{ printf "/data/%s" .Values.training.table | quote }}, --out, {{ $bundle }}]
+          command: [periscore, train, {{ printf "/data/%s" .Values.training.table | quote }}, --out, {{ $bundle }}, --device, {{ include "periscore.device" . }}]
           args: {{ toStrings .Values.training.arguments | toJson }}
           resources: {{ toJson .Values.training.resources }}
           {{- include "periscore.container" . | nindent 10 }}

@@ -7,7 +7,6 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainValidator,
-    SkipValidation,
     StrictBool,
     WithJsonSchema,
     model_validator,
@@ -34,16 +33,18 @@ def an_object(value: object) -> object:
     return few_members(value)
 
 
+def an_array(value: object) -> object:
+    if not isinstance(value, list):
+        raise ValueError("must be an array of values, in the order of `columns`")
+    return value
+
+
+VALUE = {"type": ["number", "string", "boolean", "null"]}
 # The values are checked when they are bound to the model's columns.
 Features = Annotated[
     dict[str, Any],
     PlainValidator(an_object),
-    WithJsonSchema(
-        {
-            "type": "object",
-            "additionalProperties": {"type": ["number", "string", "boolean", "null"]},
-        }
-    ),
+    WithJsonSchema({"type": "object", "additionalProperties": VALUE}),
 ]
 
 
@@ -56,19 +57,15 @@ class FeatureUpdate(Body):
     features: Features = Field(
         default_factory=dict,
         description="An absent feature comes from the cache, else from the imputer. "
-        "`null` is imputed, and clears the cached value.",
-        examples=[{"txn_count_1d": 412, "refund_rate_7d": None}],
+        "`null` is imputed, and clears the cached value. `GET /model` lists the names.",
+        examples=[{}],
     )
     as_of: AsOf | None = Field(None, description="When the values held. By default, now.")
 
 
 class ScoreRequest(FeatureUpdate):
     model_config = ConfigDict(
-        json_schema_extra={
-            "examples": [
-                {"merchant_id": "m-17", "features": {"txn_count_1d": 412}, "explain": True}
-            ]
-        }
+        json_schema_extra={"examples": [{"merchant_id": "m-17", "features": {}, "explain": True}]}
     )
 
     merchant_id: Id
@@ -81,9 +78,25 @@ class ScoreRequest(FeatureUpdate):
     explain: StrictBool = False
 
 
+class BatchItem(ScoreRequest):
+    replace: StrictBool = Field(
+        True, description="If false, a `day` that has been scored before is skipped."
+    )
+
+
+class TableItem(BatchItem):
+    """An item of a batch that has `columns`."""
+
+    features: Annotated[  # type: ignore[assignment]
+        list[Any], PlainValidator(an_array), WithJsonSchema({"type": "array", "items": VALUE})
+    ]
+
+
 class BatchRequest(Body):
-    # Each item is validated alone, so that a bad one does not harm the rest.
-    items: list[SkipValidation[ScoreRequest]] = Field(max_length=MAX_BATCH_ROWS)
+    items: list[BatchItem | TableItem] = Field(max_length=MAX_BATCH_ROWS)
+    columns: list[str] | None = Field(
+        None, description="Feature names. Each item's `features` is then an array in this order."
+    )
     cache_only: StrictBool = Field(False, description="Cache the features without scoring them.")
 
 
@@ -100,12 +113,19 @@ class ScoreResponse(BaseModel):
     p_value: float | None = Field(
         description="The share of ordinary rows that score as high.", examples=[0.00032]
     )
-    flagged: bool
+    flagged: bool = Field(
+        description="Whether `p_value` is at most the false-positive rate in force. "
+        "A flagged decision is on disk, and belongs to an alert."
+    )
     assessed: bool = Field(description="False when no feature is known.")
     extrapolated: bool = Field(description="Higher than every calibration row.")
     model: str
     features: Sources
-    degraded: list[Literal["cache", "database", "features"]]
+    degraded: list[Literal["cache", "database", "features"]] = Field(
+        description="What was short. `cache`: cached values were out of reach, or may have been "
+        "superseded. `database`: the flag waits in the spool. `features`: more is missing than the "
+        "model was validated for, or may have been lost. A degraded answer is not an all-clear."
+    )
     reasons: list[Reason] = Field(description="Empty unless `explain` is true.")
 
 
@@ -114,5 +134,10 @@ class Cached(BaseModel):
     cached: Literal[True]
 
 
+class Skipped(BaseModel):
+    merchant_id: str
+    skipped: Literal[True]
+
+
 class BatchResponse(BaseModel):
-    items: list[ScoreResponse | Cached | ProblemDocument]
+    items: list[ScoreResponse | Cached | Skipped | ProblemDocument]

@@ -1,6 +1,9 @@
 import json
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
@@ -10,6 +13,7 @@ from tests.support.service import KEY, Service
 
 HEAD = f"POST /score HTTP/1.1\r\nhost: x\r\nauthorization: Bearer {KEY}\r\n".encode()
 SLOTS = 4
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +51,7 @@ def test_an_oversized_body_is_refused_before_it_is_sent(strict):
 
 @pytest.mark.parametrize(("route", "mib"), [("/score", 2), ("/labels", 2), ("/score/batch", 17)])
 def test_an_oversized_stream_is_refused(strict, route, mib):
-    assert strict.http.post(route, content=iter([b" " * 2**20] * mib)).status_code == 413
+    assert strict.http.post(route, content=iter([b" " * 2**20] * mib)).json()["status"] == 413
 
 
 def test_bodies_that_would_swell_are_refused_in_little_memory(strict):
@@ -60,16 +64,20 @@ def test_bodies_that_would_swell_are_refused_in_little_memory(strict):
 
 
 def test_an_object_of_countless_members_is_refused_in_bounded_memory(strict):
-    members = json.dumps(dict.fromkeys(range(1_000_000), 0))
-    items = [members, f'{{"merchant_id": 1, "features": {members}}}']
-    answers = [strict.http.post("/score/batch", content=members).json()] + [
-        strict.http.post("/score/batch", content=f'{{"items": [{item}]}}').json()["items"][0]
-        for item in items
+    def details(count):
+        members = json.dumps(dict.fromkeys(range(count), 0))
+        assert strict.http.post("/score/batch", content=members).status_code == 422
+        items = [members, f'{{"merchant_id": 1, "features": {members}}}']
+        body = f'{{"items": [{items[0]}]}}', f'{{"items": [{items[1]}]}}'
+        return [
+            strict.http.post("/score/batch", content=b).json()["items"][0]["detail"] for b in body
+        ]
+
+    assert details(50_001) == [
+        f"{field}: must have at most 50,000 members" for field in ("body", "features")
     ]
-    assert [answer["detail"] for answer in answers] == [
-        f"{field}: must have at most 50,000 members" for field in ("body", "body", "features")
-    ]
-    assert peak_mib(strict) < 600
+    assert details(1_000_000) == ["body: must be at most 1,048,576 bytes"] * 2
+    assert peak_mib(strict) < 350
 
 
 @pytest.mark.parametrize("part", [b"POST /sco", HEAD + b'content-length: 99\r\n\r\n{"mer'])
@@ -127,7 +135,34 @@ def test_stuck_dashboard_queries_do_not_hold_up_scoring(bundle, stores, tmp_path
         assert all(page.result().is_success for page in pages)
 
 
-def test_idle_connections_outlast_a_load_balancers():
-    from periscore.web.server import KEEP_ALIVE_SECONDS
+def test_a_request_that_offers_an_upgrade_keeps_its_body(strict):
+    offer = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2-settings": "AAEA"}
+    body = json.dumps({"merchant_id": "java", "features": ORDINARY}).encode()
+    for content in (body, iter([body[:9], body[9:]]), body):  # on one connection
+        answer = strict.http.post("/score", content=content, headers=offer)
+        assert answer.json()["features"]["sent"] == len(ORDINARY)
+    head = HEAD + b"connection: upgrade\r\nupgrade: h2c\r\ncontent-length: %d\r\n\r\n" % len(body)
+    assert " 200 " in raw(strict, head + body)
 
-    assert KEEP_ALIVE_SECONDS > 60
+
+def test_an_idle_connection_outlasts_uvicorns_own_five_seconds(strict):
+    with closing(HTTPConnection("127.0.0.1", strict.port, timeout=30)) as connection:
+        for pause in (7, 0):
+            connection.request("GET", "/healthz")
+            assert connection.getresponse().read() == b'{"status":"ok"}'
+            time.sleep(pause)
+
+
+def test_abandoned_batches_stop_explaining(strict, redis_server):
+    def finished():
+        return strict.metric("request_duration_seconds_count", route="/score/batch")
+
+    items = [{"merchant_id": f"left-{i}", "features": ORDINARY, "explain": True} for i in range(99)]
+    body, before = json.dumps({"items": items}).encode(), finished()
+    head = HEAD.replace(b"/score", b"/score/batch") + b"content-length: %d\r\n\r\n" % len(body)
+    with redis_server.frozen():
+        with socket.create_connection(("127.0.0.1", strict.port)) as connection:
+            connection.sendall(head + body)
+        assert " 200 " in raw(strict, b"GET /healthz HTTP/1.1\r\nhost: x\r\n\r\n")
+    assert strict.http.post("/score/batch", content=body).is_success
+    assert finished() == before + 1

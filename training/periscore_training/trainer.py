@@ -21,11 +21,14 @@ from periscore_training.bundling.validation import self_check, under_gaps, valid
 from periscore_training.data.dataset import Rows, Schema, read_dataset
 from periscore_training.data.descriptions import with_descriptions
 from periscore_training.data.fingerprints import fingerprints
+from periscore_training.data.fraud_days import with_fraud_days
 from periscore_training.data.measured import is_measured
 from periscore_training.data.profile import describe
 from periscore_training.data.split import FOLDS, Split, split_rows
 from periscore_training.detectors.choice import PRESETS, Detector, Preset, train_detector
 from periscore_training.detectors.gaps import Guarded
+from periscore_training.detectors.merchant.detector import train_merchant_detector
+from periscore_training.detectors.merchant.settings import MerchantSettings
 from periscore_training.detectors.run import TrainingRun, choose_device, processor
 from periscore_training.options import Options
 from periscore_training.promise import choose_promise
@@ -42,7 +45,10 @@ def train_bundle(
     with processor(options.preset):
         run = prepare(schema, rows, options, preset, report)
         del rows
-        detector = train_detector(options, run, preset)
+        if options.model == "auto" and is_measured(schema.features):
+            detector = train_merchant_detector(options, run, preset, MerchantSettings())
+        else:
+            detector = train_detector(options, run, preset)
         return finish(schema, run, detector, options, preset)
 
 
@@ -53,7 +59,8 @@ def prepare(
     schema.features = with_descriptions(schema, options.descriptions)
     schema.fingerprints = fingerprints(rows)
     promise = choose_promise(options, schema, rows)
-    split = split_rows(schema, rows, promise, np.random.default_rng(options.seed))
+    lots = np.random.default_rng(options.seed)
+    split = split_rows(schema, with_fraud_days(rows, lots), promise, lots)
     if options.model == "pia-wal" and not len(split.frauds):
         raise PeriscoreError("--model pia-wal needs rows labelled as fraud. Without any, use imad.")
     if options.hidden_fraud and split.frauds.merchants < FOLDS:

@@ -79,6 +79,11 @@ def warnings_for(schema: Schema, split: Split, checked: Validation) -> list[str]
         found.append(
             f"Fraud is confirmed at fewer than {FOLDS} merchants, too few to learn much from."
         )
+    if guessed := split.every_fraud[split.every_fraud.listed]:
+        found.append(
+            f"Only the day of the catch is known for {guessed.merchants:,} merchants. Training took "
+            f"{len(guessed):,} of their rows for fraud, so the expected recall runs high."
+        )
     if is_measured(schema.features) and not schema.recipe:
         found.append(
             "The table no longer says how `periscore features` made it, so the service cannot feed "

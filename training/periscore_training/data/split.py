@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from periscore.errors import PeriscoreError
 from periscore_training.data.balance import fraud_draw, ordinary_draw
 from periscore_training.data.dataset import Rows, Schema
-from periscore_training.data.measured import has_past
+from periscore_training.data.measured import has_past, is_measured
 from periscore_training.data.months import MONTH_DAYS
 from periscore_training.promise import Promise, obstacle
 
@@ -97,8 +97,18 @@ def whole_months(
     return rng.permutation(chosen[np.isin(rows.merchant[chosen], kept)])
 
 
+def doubtful(schema: Schema, rows: Rows) -> NDArray[np.bool_]:
+    """Rows that are not labelled as fraud, and are no example of honest trade either."""
+    unsure = np.isin(rows.merchant, rows.merchant[rows.listed])
+    if is_measured(schema.features):
+        # The measures' windows still hold the fraud on the days after it.
+        unsure |= rows.since_fraud
+    return unsure & ~rows.fraud
+
+
 def split_rows(schema: Schema, rows: Rows, promise: Promise, rng: np.random.Generator) -> Split:
     assessed = ~np.isnan(rows.values).all(axis=1)
+    assessed &= ~doubtful(schema, rows)
     if (count := int((assessed & ~rows.fraud).sum())) < MIN_ORDINARY_ROWS:
         raise PeriscoreError(
             f"Training needs at least {MIN_ORDINARY_ROWS} rows that are not labelled as fraud, "

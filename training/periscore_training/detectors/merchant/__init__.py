@@ -1,0 +1,1 @@
+"""`auto` on Periscore's own measures, whose meaning it knows."""

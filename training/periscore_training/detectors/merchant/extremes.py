@@ -1,0 +1,82 @@
+"""Merchants far beyond anything ordinary on some one measure. No label has a say in this."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from periscore.inference.manifest import Feature
+from periscore.inference.values import Matrix
+from periscore_training.data.dataset import Rows
+from periscore_training.data.measured import AGE, NEW_DAYS, TRADE, places
+from periscore_training.data.months import Months
+from periscore_training.detectors.merchant.tails import Rarity
+
+WATCHED = (
+    # These need no past, so they cover a merchant's first day.
+    *("volume_1d", "max_ticket_1d", "txn_count_1d", "txn_count_1h", "dispute_count_7d"),
+    *("declined_count_1h", "declined_count_24h", "small_declined_count_24h"),
+    *("volume_1d_vs_past", "max_ticket_1d_vs_past", "txn_count_1d_vs_past"),
+    *("decline_rate_24h_surprise", "refund_rate_24h_surprise", "avg_ticket_24h_surprise"),
+)
+TAIL_SHARE = 0.01
+# However alike the merchants are, a fifth more is not many times rarer.
+LEAST_SCALE = 0.15
+# A group of this many merchant-months gets half of its own level, and half of everyone's.
+HALF_TRUST = 10
+
+
+def levels(peaks: Matrix, groups: NDArray[np.bool_]) -> Matrix:
+    """How far each group's median lies from that of all. Groups are taken out one after another."""
+    rest, found = peaks - np.median(peaks, axis=0), np.zeros((groups.shape[1], peaks.shape[1]))
+    for group, own in enumerate(groups.T):
+        if count := own.sum():
+            found[group] = np.median(rest[own], axis=0) * count / (count + HALF_TRUST)
+            rest[own] -= found[group]
+    return found.astype(np.float32)
+
+
+class Extremes(nn.Module):
+    """The rarest of the watched measures, against the merchant's trade and age group."""
+
+    watched: Tensor
+    grouping: Tensor
+    lowest: Tensor
+    highest: Tensor
+    levels: Tensor
+
+    def __init__(self, features: Sequence[Feature], ordinary: Rows) -> None:
+        super().__init__()
+        groups = [
+            (place, code - 0.5, code + 0.5)
+            for place in places(features, [TRADE])
+            for code in range(len(features[place].categories))
+        ]
+        groups += [(place, -1, NEW_DAYS) for place in places(features, [AGE])]
+        grouping, lowest, highest = torch.tensor(groups or [(0, 0.0, 0.0)]).float().T
+        self.register_buffer("watched", torch.tensor(places(features, WATCHED)))
+        self.register_buffer("grouping", grouping.long())
+        self.register_buffer("lowest", lowest.clone())
+        self.register_buffer("highest", highest.clone())
+        raw, months = torch.from_numpy(ordinary.values), Months(ordinary)
+        peaks, members = (
+            months.peaks(self._sizes(raw).numpy()),
+            months.peaks(self._groups(raw).numpy()),
+        )
+        self.register_buffer("levels", torch.from_numpy(levels(peaks, members)))
+        self.rarity = Rarity(peaks - members @ self.levels.numpy(), TAIL_SHARE, LEAST_SCALE)
+
+    def _sizes(self, raw: Tensor) -> Tensor:
+        values = raw.index_select(1, self.watched)
+        # onnxruntime's float32 logarithm rounds by a row's position.
+        return values.masked_fill(values.isnan(), 0.0).relu().double().log1p().float()
+
+    def _groups(self, raw: Tensor) -> Tensor:
+        values = raw.index_select(1, self.grouping)
+        return (values > self.lowest) & (values < self.highest)
+
+    def forward(self, raw: Tensor) -> Tensor:
+        rarities: Tensor = self.rarity(self._sizes(raw) - self._groups(raw).float() @ self.levels)
+        return rarities.amax(1)

@@ -1,1 +1,1 @@
-"""Alerts: one open case a merchant, its verdicts and its history."""
+"""Alerts: one for each episode of a merchant, with its verdicts and its history."""

@@ -1,184 +1,219 @@
-"""The rules by which alerts open, grow and close."""
+"""Everything that changes a merchant's alerts, hold or standing."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
-from copy import copy
-from datetime import datetime, timedelta
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import datetime
 
 from sqlalchemy import Connection
 
-from periscore.alerts import store
-from periscore.alerts.alert import Alert, Event, Verdict
+from periscore.alerts import closing, holding, labelling, receiving, store, verdicts
+from periscore.alerts.alert import Alert, Event, Verdict, new_alert
+from periscore.alerts.dossier import Dossiers
+from periscore.alerts.labelling import Labelled
 from periscore.decisions import store as decisions
 from periscore.decisions.record import Record
 from periscore.errors import ConflictError
+from periscore.labels import audits
 from periscore.labels import store as labels
-from periscore.labels.store import Label
+from periscore.labels.store import Label, Truth
+from periscore.merchants.standing import Standing
 from periscore.settings import Settings
-from periscore.webhooks import store as outbox
 
-# On the normal scale. From the default threshold it is a five times rarer score.
-CLEAR_RISE = 0.5
+# Alerts by id, each with the version that the actor saw, or None for "as it stands".
+Versions = Mapping[int, int | None]
+MAX_REASON = 200
 
 
 class AlertPolicy:
-    """Each method is the work of one transaction."""
+    """Each method is the work of one transaction, and repeating it changes nothing more."""
 
     def __init__(self, settings: Settings) -> None:
-        self._quiet = timedelta(days=settings.quiet_days)
-        self._window = settings.label_window
-        self._announces = settings.webhook_url is not None
+        self._settings = settings
 
-    def receive(self, connection: Connection, flagged: Sequence[Record]) -> None:
-        """Store flagged decisions, each with its alert. Repeating it changes nothing."""
-        flagged = [record for record in flagged if record.flagged]
-        merchants = {record.merchant_id for record in flagged}
-        store.lock_merchants(connection, merchants)
-        records = sorted(decisions.unstored(connection, flagged), key=lambda r: r.received_at)
-        if not records:
-            return
-        known = defaultdict(list)
-        for existing in store.current(connection, merchants, records[0].received_at):
-            known[existing.merchant_id].append(existing)
-        opened, changed, homes = [], {}, []
-        for record in records:
-            own = known[record.merchant_id]
-            if alert := open_when_received(own, record):
-                join(alert, record)
-                if alert.id:
-                    changed[alert.id] = alert
-            elif not (alert := keeping_quiet(own, record)):
-                for earlier in own:  # the new alert's verdict, not theirs, decides what is quiet
-                    if earlier.quiet_until:
-                        earlier.quiet_until, changed[earlier.id] = None, earlier
-                alert = new_alert(record)
-                own.append(alert)
-                opened.append(alert)
-            homes.append(alert)
-        store.save(connection, changed.values())
-        if opened:
-            store.add(connection, opened)
-            events = [(alert, Event(alert.opened_at, "periscore", "opened")) for alert in opened]
-            self._log(connection, "alert.opened", events)
-        decisions.add_flagged(connection, [(r, a.id) for r, a in zip(records, homes, strict=True)])
-        if opened:
-            store.count(connection, opened)  # last, as all writers wait on these few rows
+    @contextmanager
+    def _changing(self, connection: Connection, merchants: Collection[str]) -> Iterator[Dossiers]:
+        dossiers = Dossiers(connection, self._settings, merchants)
+        yield dossiers
+        dossiers.save()
+
+    def receive(self, connection: Connection, records: Sequence[Record]) -> None:
+        """Store decisions that were flagged or met a rule, and corrected rows."""
+        if records:
+            with self._changing(connection, {r.merchant_id for r in records}) as dossiers:
+                receiving.receive(dossiers, records)
 
     def judge(
         self,
         connection: Connection,
-        versions: Mapping[int, int | None],
+        versions: Versions,
         verdict: Verdict,
         *,
         actor: str,
-        note: str | None,
         at: datetime,
+        note: str | None = None,
     ) -> list[Alert]:
-        """Give or correct a verdict on alerts, given the version of each that `actor` has seen.
+        """Give or correct a verdict. One that repeats an alert's status adds only its note.
 
-        Without a version, only a verdict of their own can be changed.
+        A refusal comes before anything is written.
         """
-        found = store.get_locked(connection, versions)
-        for alert in found:
-            seen = versions[alert.id]
-            unopposed = alert.status in ("open", verdict) or alert.closed_by == actor
-            if seen != alert.version and not (seen is None and unopposed):
-                by = f" by {alert.closed_by}" if alert.closed_by else ""
-                raise ConflictError(
-                    f"Alert {alert.id} has been marked {alert.status}{by}, and is at version "
-                    f"{alert.version}. Look at it again before you change it."
-                )
-        self._close(connection, found, verdict, Event(at, actor, "verdict", verdict, note or None))
+        with self._changing(connection, store.merchants_of(connection, versions)) as dossiers:
+            found = list(map(dossiers.alert, versions))
+            judged = {
+                a.id: verdicts.version_judged(dossiers, a, versions[a.id], verdict, actor)
+                for a in found
+                if a.status != verdict
+            }
+            for alert in found:
+                if alert.id in judged:
+                    event = Event(at, actor, "verdict", verdict, note or None)
+                    event.seen_version = judged[alert.id]
+                    closing.close(dossiers, alert, event)
+                elif note:
+                    verdicts.add_note(dossiers, alert, Event(at, actor, "note", note=note))
         return found
 
-    def label(self, connection: Connection, label: Label) -> list[Alert]:
-        """Store a label and apply it to the merchant's alerts. Returns those that it settled."""
-        store.lock_merchants(connection, [label.merchant_id])
-        if not labels.add(connection, label):
-            return []
-        own = store.of_merchant(connection, label.merchant_id)
-        fraud = label.label == "fraud"
-        if fraud:
-            quiet = [alert for alert in own if alert.quiet_until]
-            for alert in quiet:
-                alert.quiet_until = None
-            store.save(connection, quiet)
-        settled = [
-            alert
-            for alert in own
-            if label.covers(alert.first_as_of, alert.last_as_of, self._window)
-            and (alert.status != "fraud" if fraud else alert.status == "open")
-        ]
-        note = f"As of {label.as_of:%Y-%m-%d %H:%M} UTC"
-        event = Event(label.received_at, label.actor, "label", label.label, note)
-        self._close(connection, settled, label.label, event)
-        return settled
+    def undo(
+        self, connection: Connection, versions: Versions, *, actor: str, at: datetime
+    ) -> list[Alert]:
+        """Put alerts back as they were before their last verdict."""
+        return self._act(connection, versions, verdicts.undo, actor, at)
 
-    def _close(
-        self, connection: Connection, found: list[Alert], verdict: Verdict, event: Event
-    ) -> None:
-        if not found:
-            return
-        before = list(map(copy, found))
-        for alert in found:
-            alert.status, alert.closed_by = verdict, event.actor
-            alert.closed_at = alert.closed_at or event.at
-            alert.quiet_until = event.at + self._quiet if verdict == "legitimate" else None
-            alert.version += 1
-        store.save(connection, found)
-        self._log(connection, "alert.verdict", [(alert, event) for alert in found])
-        store.count(connection, found, before)
+    def claim(
+        self, connection: Connection, versions: Versions, *, actor: str, at: datetime
+    ) -> list[Alert]:
+        return self._act(connection, versions, verdicts.claim, actor, at)
 
-    def _log(self, connection: Connection, kind: str, events: list[tuple[Alert, Event]]) -> None:
-        store.add_events(connection, events)
-        if self._announces:
-            outbox.add(connection, kind, [(event.at, alert) for alert, event in events])
+    def unclaim(
+        self, connection: Connection, versions: Versions, *, actor: str, at: datetime
+    ) -> list[Alert]:
+        return self._act(connection, versions, verdicts.unclaim, actor, at)
+
+    def _act(
+        self, connection: Connection, versions: Versions, act: verdicts.Act, actor: str, at: datetime
+    ) -> list[Alert]:
+        with self._changing(connection, store.merchants_of(connection, versions)) as dossiers:
+            for alert_id, version in versions.items():
+                act(dossiers, dossiers.alert(alert_id), version, actor, at)
+        return list(map(dossiers.alert, versions))
+
+    def note(
+        self, connection: Connection, alert_id: int, *, actor: str, note: str, at: datetime
+    ) -> Alert:
+        with self._changing(connection, store.merchants_of(connection, [alert_id])) as dossiers:
+            alert = dossiers.alert(alert_id)
+            verdicts.add_note(dossiers, alert, Event(at, actor, "note", note=note))
+        return alert
+
+    def open_by_hand(
+        self,
+        connection: Connection,
+        merchant_id: str,
+        *,
+        actor: str,
+        at: datetime,
+        note: str | None = None,
+        money_at_risk: float | None = None,
+    ) -> Alert:
+        """If the merchant has an open alert, that one gets the note."""
+        with self._changing(connection, [merchant_id]) as dossiers:
+            if alert := dossiers[merchant_id].open_alert:
+                if note:
+                    verdicts.add_note(dossiers, alert, Event(at, actor, "note", note=note))
+            else:
+                alert = new_alert(merchant_id, "person", at, at)
+                alert.reason = (note or f"Opened by {actor}.")[:MAX_REASON]
+                alert.money_at_risk = money_at_risk
+                dossiers[merchant_id].alerts.append(alert)
+                dossiers.log(alert, Event(at, actor, "opened", note=note or None))
+        return alert
+
+    def hold(
+        self, connection: Connection, merchant_id: str, *, actor: str, at: datetime, note: str | None = None
+    ) -> Standing:
+        with self._changing(connection, [merchant_id]) as dossiers:
+            holding.hold_by_hand(dossiers, dossiers[merchant_id], actor=actor, note=note, at=at)
+        return dossiers[merchant_id].standing
+
+    def release(
+        self,
+        connection: Connection,
+        merchant_id: str,
+        *,
+        actor: str,
+        at: datetime,
+        note: str | None = None,
+        hold_id: int | None = None,
+    ) -> Standing:
+        """With `hold_id`, a newer hold than that one is not released."""
+        with self._changing(connection, [merchant_id]) as dossiers:
+            dossier = dossiers[merchant_id]
+            holding.release_by_hand(dossiers, dossier, hold_id, actor=actor, note=note, at=at)
+        return dossier.standing
+
+    def reinstate(
+        self, connection: Connection, merchant_id: str, *, actor: str, at: datetime, note: str | None = None
+    ) -> Standing:
+        with self._changing(connection, [merchant_id]) as dossiers:
+            labelling.reinstate(dossiers, dossiers[merchant_id], actor=actor, note=note, at=at)
+        return dossiers[merchant_id].standing
+
+    def label(self, connection: Connection, label: Label, *, dated: bool = True) -> Labelled:
+        """A legitimate label that is not `dated` corrects every fraud label of the merchant."""
+        with self._changing(connection, [label.merchant_id]) as dossiers:
+            own = labels.find(connection, label.merchant_id)
+            return labelling.add(dossiers, label, own, dated=dated)
+
+    def import_labels(
+        self, connection: Connection, new: Sequence[Label], *, dated: bool = True
+    ) -> list[Labelled]:
+        """As `label`, but one that was taken back stays so: an old file must not bring it back."""
+        merchant_ids = {label.merchant_id for label in new}
+        with self._changing(connection, merchant_ids) as dossiers:
+            known = defaultdict(list)
+            for label in labels.of_merchants(connection, merchant_ids):
+                known[label.merchant_id].append(label)
+            return [labelling.add_once(dossiers, label, known[label.merchant_id], dated=dated) for label in new]
+
+    def take_back(self, connection: Connection, label_id: int, *, actor: str, at: datetime) -> Label:
+        merchant_id = labels.get(connection, label_id).merchant_id
+        with self._changing(connection, [merchant_id]) as dossiers:
+            own = labels.find(connection, merchant_id)
+            wrong = [label for label in own if label.id == label_id]
+            labelling.take_back(dossiers, wrong, own, actor=actor, at=at)
+        return labels.get(connection, label_id)
+
+    def audit(
+        self,
+        connection: Connection,
+        decision_id: str,
+        answer: Truth,
+        *,
+        actor: str,
+        at: datetime,
+        note: str | None = None,
+    ) -> Label:
+        """A merchant has one answer in a period. Only its author can replace it."""
+        decision = decisions.get(connection, decision_id)
+        merchant_id, source = decision["merchant_id"], audits.source_of(connection, decision)
+        with self._changing(connection, [merchant_id]) as dossiers:
+            own = labels.find(connection, merchant_id)
+            answers = [a for a in own if a.source != "late" and at - a.received_at < audits.PERIOD]
+            for earlier in answers:
+                if earlier.actor != actor:
+                    raise ConflictError(f"{earlier.actor} has audited {merchant_id} and found it {earlier.label}.")
+                if earlier.label == answer:
+                    return earlier
+            labelling.take_back(dossiers, answers, own, actor=actor, at=at)
+            label = Label(merchant_id, answer, decision["as_of"], source, actor, at, note or None, decision_id)
+            return labelling.add(dossiers, label, own).label
 
 
 def annotate(connection: Connection, alert_ids: Collection[int], event: Event) -> None:
-    """Add a note to alerts, claim them or release them. Nobody takes another's claim unseen."""
-    found = store.get_locked(connection, alert_ids)
-    for alert in found:
-        if event.action == "claimed" and alert.assignee not in (None, event.actor):
-            raise ConflictError(f"Alert {alert.id} is claimed by {alert.assignee}.")
-        if event.action != "note":
-            alert.assignee = event.actor if event.action == "claimed" else None
-    store.save(connection, found)
-    store.add_events(connection, [(alert, event) for alert in found])
-
-
-def open_when_received(own: Sequence[Alert], record: Record) -> Alert | None:
-    """A decision that comes late, from a spool, joins the alert that was open in its time."""
-    return next((a for a in own if not a.closed_at or a.closed_at >= record.received_at), None)
-
-
-def keeping_quiet(own: Sequence[Alert], record: Record) -> Alert | None:
-    """The merchant's last alert, if it was cleared lately and the score has not clearly risen."""
-    if not own or not (until := own[-1].quiet_until):
-        return None
-    quiet = record.received_at < until and record.score < own[-1].score + CLEAR_RISE
-    return own[-1] if quiet else None
-
-
-def new_alert(record: Record) -> Alert:
-    return Alert(
-        id=0,
-        merchant_id=record.merchant_id,
-        status="open",
-        score=record.score,
-        p_value=record.p_value,
-        hits=1,
-        model=record.model,
-        decision_id=record.id,
-        opened_at=record.received_at,
-        first_as_of=record.as_of,
-        last_as_of=record.as_of,
-    )
-
-
-def join(alert: Alert, record: Record) -> None:
-    alert.hits += 1
-    alert.first_as_of = min(alert.first_as_of, record.as_of)
-    alert.last_as_of = max(alert.last_as_of, record.as_of)
-    if record.score > alert.score:
-        alert.score, alert.p_value, alert.decision_id = record.score, record.p_value, record.id
+    policy, versions = AlertPolicy(Settings()), dict.fromkeys(alert_ids)
+    if event.action == "note":
+        for id_ in alert_ids:
+            policy.note(connection, id_, actor=event.actor, note=event.note or "", at=event.at)
+    else:
+        act = policy.claim if event.action == "claimed" else policy.unclaim
+        act(connection, versions, actor=event.actor, at=event.at)

@@ -6,6 +6,9 @@ from pydantic import AwareDatetime, BaseModel
 
 from periscore.inference.reasons import Reason
 
+# Stands for the money at risk where features are sent and transactions are not.
+MONTH_OF_SALES = "volume_30d"
+
 
 class Record(BaseModel):
     """A row of `decisions`, and an entry of the spool, so a new field needs a default.
@@ -33,3 +36,15 @@ class Record(BaseModel):
     money_at_risk: float | None = None
     rules: list[int] = []
     reasons: list[Reason] | None = None
+
+    @property
+    def alerting(self) -> bool:
+        """Whether the model or a rule asks for an analyst."""
+        return self.flagged or bool(self.rules)
+
+    @property
+    def money(self) -> float | None:
+        sales = self.features.get(MONTH_OF_SALES)
+        if self.money_at_risk is None and isinstance(sales, float):
+            return sales
+        return self.money_at_risk

@@ -1,62 +1,122 @@
-"""SQL for stored decisions."""
+"""SQL for stored decisions. One that has no alert is part of the sample."""
 
-from collections.abc import Iterator, Sequence
-from datetime import datetime
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
+from datetime import date, datetime, timedelta
+from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, RowMapping, bindparam, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, RowMapping, bindparam, or_, select, update
 
+from periscore.clock import start_of
 from periscore.database.engine import upsert
 from periscore.database.tables.alerts import alerts
 from periscore.database.tables.decisions import decisions
 from periscore.decisions.record import Record
 from periscore.errors import NotFoundError
 
-STORED = select(decisions.c.id, decisions.c.flagged).where(
-    decisions.c.id.in_(bindparam("ids", expanding=True))
-)
-INSERT = insert(decisions)
+AMONG = decisions.c.id.in_(bindparam("ids", expanding=True))
+STORED = select(decisions).where(AMONG)
+UNDER_ALERTS = select(decisions.c.id).where(AMONG, decisions.c.alert_id.is_not(None))
 
 
-def unstored(connection: Connection, flagged: Sequence[Record]) -> list[Record]:
-    """The records that are not stored yet, once each. They displace an unflagged earlier try."""
-    first = {record.id: record for record in reversed(flagged)}
-    stored = {id_: was for id_, was in connection.execute(STORED, {"ids": list(first)})}  # noqa: C416
-    if sampled := [id_ for id_, was_flagged in stored.items() if not was_flagged]:
-        connection.execute(delete(decisions).where(decisions.c.id.in_(sampled)))
-    return [record for record in reversed(first.values()) if not stored.get(record.id)]
+class Placed(NamedTuple):
+    """A decision under an alert."""
+
+    record: Record
+    alert_id: int
+    alert_version: int
+    quiet: bool = False
 
 
 def values(record: Record) -> dict[str, Any]:
-    return {name: value for name, value in vars(record).items() if name in decisions.c}
+    return {**vars(record), "money_at_risk": record.money}
+
+
+def as_record(row: RowMapping) -> Record:
+    fields = {name: row[name] for name in Record.model_fields}
+    if any("text" not in reason for reason in row["reasons"] or ()):
+        fields["reasons"] = None  # an earlier release's; the explainer puts those into words
+    return Record(**fields)
+
+
+def stored(connection: Connection, ids: Collection[str]) -> dict[str, RowMapping]:
+    return {row["id"]: row for row in connection.execute(STORED, {"ids": list(ids)}).mappings()}
 
 
 def flagged_among(connection: Connection, ids: Sequence[str]) -> set[str]:
-    """The ids that a corrected row has to replace."""
-    return {id_ for id_, flagged in connection.execute(STORED, {"ids": ids}) if flagged}
+    """The ids that are stored under an alert, which a corrected row has to replace."""
+    return set(connection.scalars(UNDER_ALERTS, {"ids": ids}))
 
 
-def add_flagged(connection: Connection, records: Sequence[tuple[Record, int]]) -> None:
-    connection.execute(INSERT, [{**values(record), "alert_id": id_} for record, id_ in records])
+def put(connection: Connection, placed: Sequence[Placed]) -> None:
+    """Each takes the place of any decision with its id."""
+    if not placed:
+        return
+    rows = [
+        {**values(record), "alert_id": alert_id, "alert_version": version, "quiet": quiet}
+        for record, alert_id, version, quiet in sorted(placed, key=lambda one: one.record.id)
+    ]
+    statement = upsert(connection, decisions)
+    new = {name: statement.excluded[name] for name in rows[0]}
+    connection.execute(statement.on_conflict_do_update(index_elements=["id"], set_=new), rows)
+
+
+def note_repeats(connection: Connection, records: Sequence[Record]) -> None:
+    if records:
+        statement = update(decisions).where(decisions.c.id == bindparam("repeated"))
+        connection.execute(
+            statement, [{"repeated": r.id, "repeated_at": r.received_at} for r in records]
+        )
+
+
+def last_received(row: RowMapping) -> datetime:
+    received: datetime = max(row["received_at"], row["repeated_at"] or row["received_at"])
+    return received
 
 
 def add_sampled(connection: Connection, records: Sequence[Record]) -> None:
-    if records:
-        rows = [values(record) for record in sorted(records, key=lambda record: record.id)]
-        connection.execute(upsert(connection, decisions).on_conflict_do_nothing(), rows)
+    """A corrected row replaces the sampled one. A decision under an alert stays as it is."""
+    latest = {r.id: r for r in sorted(records, key=lambda record: (record.id, record.received_at))}
+    if not latest:
+        return
+    rows = list(map(values, latest.values()))
+    statement = upsert(connection, decisions)
+    new = statement.excluded
+    corrected = new.day.is_not(None) & (new.received_at > decisions.c.received_at)
+    connection.execute(
+        statement.on_conflict_do_update(
+            index_elements=["id"],
+            set_={name: new[name] for name in rows[0]},
+            where=corrected & decisions.c.alert_id.is_(None),
+        ),
+        rows,
+    )
 
 
 def get(connection: Connection, decision_id: str) -> RowMapping:
-    query = select(decisions).where(decisions.c.id == decision_id)
-    if (decision := connection.execute(query).mappings().first()) is None:
+    if (decision := stored(connection, [decision_id]).get(decision_id)) is None:
         raise NotFoundError(f"There is no stored decision {decision_id}.")
     return decision
 
 
+def newest(connection: Connection, limit: int, *where: ColumnElement[bool]) -> Sequence[RowMapping]:
+    query = select(decisions).where(*where).order_by(decisions.c.received_at.desc(), decisions.c.id)
+    return connection.execute(query.limit(limit)).mappings().all()
+
+
 def of_alert(connection: Connection, alert_id: int, limit: int) -> Sequence[RowMapping]:
-    query = select(decisions).where(decisions.c.alert_id == alert_id)
-    latest = query.order_by(decisions.c.received_at.desc(), decisions.c.id).limit(limit)
-    return connection.execute(latest).mappings().all()
+    return newest(connection, limit, decisions.c.alert_id == alert_id)
+
+
+def of_merchant(
+    connection: Connection, merchant_id: str, day: date | None = None, limit: int = 100
+) -> Sequence[RowMapping]:
+    """Flagged or sampled, newest first. A `day` is a daily row's own, or else one in UTC."""
+    where = [decisions.c.merchant_id == merchant_id]
+    if day:
+        start = start_of(day)
+        within = (decisions.c.as_of >= start) & (decisions.c.as_of < start + timedelta(days=1))
+        where.append(or_(decisions.c.day == day, decisions.c.day.is_(None) & within))
+    return newest(connection, limit, *where)
 
 
 def with_verdicts(connection: Connection, since: datetime | None) -> Iterator[Sequence[Any]]:

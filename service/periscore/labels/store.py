@@ -1,15 +1,18 @@
-"""SQL for labels, and for the queue of sampled decisions that await an audit."""
+"""SQL for labels: truth about a merchant at a time. One that was taken back counts nowhere."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 from typing import Literal
 
-from sqlalchemy import Connection, RowMapping, exists, select
+from sqlalchemy import Connection, insert, select, update
 
-from periscore.database.engine import upsert
-from periscore.database.tables.decisions import decisions
 from periscore.database.tables.labels import labels
+from periscore.errors import NotFoundError
+
+Truth = Literal["fraud", "legitimate"]
+# `shadow` is an audit of a merchant that only the shadow model flagged.
+Source = Literal["late", "audit", "shadow"]
 
 # A daily row is dated at its day's end, so what happened in the morning precedes it.
 SAME_DAY = timedelta(days=1)
@@ -17,51 +20,71 @@ SAME_DAY = timedelta(days=1)
 
 @dataclass
 class Label:
+    """`decision_id` is the decision that an audit was about.
+
+    A fraud label that is `reinstated_at` stays true of its time, and no longer sets the standing.
+    """
+
     merchant_id: str
-    label: Literal["fraud", "legitimate"]
+    label: Truth
     as_of: datetime
-    source: Literal["late", "audit"]
+    source: Source
     actor: str
     received_at: datetime
+    note: str | None = None
+    decision_id: str | None = None
+    id: int = 0
+    taken_back_at: datetime | None = None
+    taken_back_by: str | None = None
+    reinstated_at: datetime | None = None
 
     def covers(self, first: datetime, last: datetime, window: timedelta) -> bool:
         """Whether the label speaks of a merchant's behaviour between two times.
 
         Fraud taints the window on both sides of it. A clean bill says nothing of what came later.
         """
-        earlier = window if self.label == "fraud" else SAME_DAY
-        return first - earlier <= self.as_of <= last + window
+        if self.label == "fraud":
+            return first - window <= self.as_of <= last + window
+        return last - SAME_DAY < self.as_of <= first + window
 
 
-SELECT = select(*(labels.c[field.name] for field in fields(Label)))
+SELECT = select(*(labels.c[field.name] for field in fields(Label))).order_by(labels.c.id)
 
 
-def add(connection: Connection, label: Label) -> bool:
-    """False if the same label is already stored."""
-    statement = upsert(connection, labels).on_conflict_do_nothing().returning(labels.c.label)
-    return connection.execute(statement, vars(label)).first() is not None
+def add(connection: Connection, label: Label) -> None:
+    """Insert the label and give it its id."""
+    values = {name: value for name, value in vars(label).items() if name != "id"}
+    label.id = connection.scalars(insert(labels).returning(labels.c.id), values).one()
 
 
-def find(connection: Connection, merchant_id: str | None = None) -> list[Label]:
-    query = SELECT.where(labels.c.merchant_id == merchant_id) if merchant_id else SELECT
-    return [Label(*row) for row in connection.execute(query.order_by(labels.c.received_at))]
+def save(connection: Connection, changed: Sequence[Label]) -> None:
+    for label in changed:
+        connection.execute(update(labels).where(labels.c.id == label.id), vars(label))
 
 
-def audit_queue(connection: Connection, since: datetime, limit: int) -> Sequence[RowMapping]:
-    """Sampled decisions of merchants that nobody has audited lately, one for each.
+def get(connection: Connection, label_id: int) -> Label:
+    if (row := connection.execute(SELECT.where(labels.c.id == label_id)).first()) is None:
+        raise NotFoundError(f"There is no label {label_id}.")
+    return Label(*row)
 
-    Ids are random, so an analyst who works from the top audits a random share of the sample.
-    """
-    audited = exists().where(
-        labels.c.merchant_id == decisions.c.merchant_id,
-        labels.c.source == "audit",
-        labels.c.received_at >= since,
-    )
-    query = (
-        select(*decisions.c["id", "merchant_id", "as_of", "score", "p_value", "chance"])
-        .where(~decisions.c.flagged, decisions.c.received_at >= since, ~audited)
-        .order_by(decisions.c.id)
-    )
-    rows = connection.execute(query.limit(limit * 4)).mappings().all()
-    first = {row["merchant_id"]: row for row in reversed(rows)}
-    return sorted(first.values(), key=lambda row: row["id"])[:limit]
+
+def find(
+    connection: Connection, merchant_id: str | None = None, *, taken_back: bool = False
+) -> list[Label]:
+    """Oldest first. With `taken_back`, those too."""
+    query = SELECT if taken_back else SELECT.where(labels.c.taken_back_at.is_(None))
+    if merchant_id:
+        query = query.where(labels.c.merchant_id == merchant_id)
+    return [Label(*row) for row in connection.execute(query)]
+
+
+def of_merchants(connection: Connection, merchant_ids: Collection[str]) -> list[Label]:
+    """Oldest first, with those that were taken back."""
+    query = SELECT.where(labels.c.merchant_id.in_(merchant_ids))
+    return [Label(*row) for row in connection.execute(query)]
+
+
+def audit_queue(connection: Connection, since: datetime, limit: int):  # type: ignore[no-untyped-def]
+    from periscore.labels.audits import waiting
+
+    return waiting(connection, limit)

@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 from sqlalchemy import Connection, delete, func, insert, select, update
@@ -15,17 +15,26 @@ from periscore.database.tables.webhooks import outbox
 LEASE = timedelta(seconds=60)
 
 
-def add(connection: Connection, kind: str, events: Sequence[tuple[datetime, object]]) -> None:
+class Message(NamedTuple):
+    kind: str
+    at: datetime
+    merchant_id: str
+    data: object
+
+
+def add(connection: Connection, messages: Sequence[Message]) -> None:
     rows = [
         {
             "id": "msg_" + secrets.token_hex(16),
             "payload": orjson.dumps({"type": kind, "timestamp": at, "data": data}).decode(),
             "attempts": 0,
             "due_at": now(),
+            "merchant_id": merchant_id,
         }
-        for at, data in events
+        for kind, at, merchant_id, data in messages
     ]
-    connection.execute(insert(outbox), rows)
+    if rows:
+        connection.execute(insert(outbox), rows)
 
 
 def lease(connection: Connection, limit: int) -> Sequence[Any]:

@@ -4,11 +4,14 @@ from sqlalchemy import (
     JSON,
     Boolean,
     Column,
+    Date,
     Double,
     ForeignKey,
     Index,
+    Integer,
     Table,
     Text,
+    false,
 )
 
 from periscore.database.tables.columns import Instant, Key, Serial, metadata
@@ -30,6 +33,16 @@ decisions = Table(
     Column("cached", JSON, nullable=False),
     Column("features", JSON, nullable=False),
     Column("reasons", JSON(none_as_null=True)),
+    Column("fpr", Double),
+    Column("day", Date),
+    Column("money_at_risk", Double),
+    Column("rules", JSON, nullable=False, server_default="[]"),
+    # The version that its alert had once it had joined, which tells who has seen it.
+    Column("alert_version", Integer, nullable=False, server_default="0"),
+    # Stored under a cleared alert without anyone being asked.
+    Column("quiet", Boolean, nullable=False, server_default=false()),
+    # When the same row last came again, so that no version from before then replaces it.
+    Column("repeated_at", Instant),
 )
 
 # The audit sample is a sliver of this table.

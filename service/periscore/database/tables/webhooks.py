@@ -7,7 +7,7 @@ from sqlalchemy import (
     Text,
 )
 
-from periscore.database.tables.columns import Instant, metadata
+from periscore.database.tables.columns import Instant, Key, metadata
 
 outbox = Table(
     "outbox",
@@ -16,4 +16,5 @@ outbox = Table(
     Column("payload", Text, nullable=False),
     Column("attempts", Integer, nullable=False),
     Column("due_at", Instant, index=True),
+    Column("merchant_id", Key, index=True),
 )

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, dataclass
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import APIRouter, Path, Query
 from pydantic import BaseModel, Field, StrictInt
@@ -12,21 +12,20 @@ from periscore.alerts.alert import Alert, Event, Verdict
 from periscore.alerts.case import open_case
 from periscore.clock import now
 from periscore.decisions.record import Record
-from periscore.fields import AsOf, Id, Note
-from periscore.inference.reasons import Reason
-from periscore.labels.store import Label
+from periscore.decisions.store import as_record
+from periscore.fields import AsOf, Id, Name, Note
+from periscore.labels import store as labels
+from periscore.labels.store import Label, Truth
 from periscore.web.api.guard import Analyst, Labeller
 from periscore.web.api.problems import documented
 from periscore.web.api.schemas import Body
-from periscore.web.dependencies import (
-    AppDatabase,
-    AppExplainer,
-    AppPolicy,
-)
+from periscore.web.dependencies import AppDatabase, AppExplainer, AppPolicy
 
 router = APIRouter(tags=["Alerts"])
 
-AlertId = Annotated[int, Path(ge=0, lt=10**18)]
+SerialId = Annotated[int, Path(ge=0, lt=10**18)]
+AlertId = SerialId
+Version = Annotated[StrictInt, Field(ge=0, lt=2**31)]
 
 
 class AlertPage(BaseModel):
@@ -36,31 +35,48 @@ class AlertPage(BaseModel):
 
 @dataclass(kw_only=True)
 class AlertDetail(Alert):
-    """`reasons` are the worst decision's. `decisions` has that one and the latest hundred."""
+    """An alert with its history. `decisions` has the worst one and the latest hundred."""
 
-    reasons: list[Reason]
     decisions: list[Record]
     history: list[Event]
+
+
+class AlertRequest(Body):
+    merchant_id: Id = Field(examples=["m-17"])
+    note: Note | None = Field(None, examples=["Three cardholders say that they never bought here."])
 
 
 class VerdictRequest(Body):
     verdict: Verdict = Field(examples=["fraud"])
     note: Note | None = Field(None, examples=["Owner unreachable; shop front is empty."])
-    version: StrictInt | None = Field(
-        None, description="The alert's `version`. Needed to change someone else's verdict."
+    version: Version | None = Field(
+        None,
+        description="The `version` that you saw. With it, a verdict on an alert that has since got "
+        "worse is refused. It is needed to change someone else's verdict.",
     )
+
+
+class UndoRequest(Body):
+    version: Version = Field(description="The alert's `version` after the verdict.", examples=[1])
 
 
 class LabelRequest(Body):
     merchant_id: Id = Field(examples=["m-17"])
-    label: Literal["fraud", "legitimate"]
+    label: Truth
     as_of: AsOf | None = Field(None, description="When it happened. By default, now.")
+    note: Note | None = None
 
 
 class LabelResponse(BaseModel):
+    id: int
     merchant_id: str
     label: str
     settled: list[int] = Field(description="The alerts whose status it changed.")
+    taken_back: list[int] = Field(description="The merchant's labels that it corrected.")
+
+
+class LabelList(BaseModel):
+    items: list[Label]
 
 
 @router.get("/alerts", responses=documented(422))
@@ -72,18 +88,25 @@ async def list_alerts(
     return AlertPage(items=items, next=cursor)
 
 
+@router.post("/alerts", responses=documented(400, 413, 422))
+async def open_alert(
+    database: AppDatabase, policy: AppPolicy, caller: Analyst, body: AlertRequest
+) -> Alert:
+    """Open an alert by hand. If the merchant has an open one, that one gets the note."""
+    return await database.write(
+        partial(policy.open_by_hand, **body.model_dump(), actor=caller.name, at=now())
+    )
+
+
 @router.get("/alerts/{alert_id}", responses=documented(404, 422))
 async def get_alert(
     database: AppDatabase, explainer: AppExplainer, _caller: Analyst, alert_id: AlertId
 ) -> AlertDetail:
     """An alert with its decisions, reasons and history."""
     case = await open_case(database, explainer, alert_id)
-    return AlertDetail(
-        **asdict(case.alert),
-        reasons=case.reasons,
-        decisions=[Record.model_validate(dict(decision)) for decision in case.decisions],
-        history=case.history,
-    )
+    case.alert.reasons = case.reasons
+    decisions = list(map(as_record, case.decisions))
+    return AlertDetail(**asdict(case.alert), decisions=decisions, history=case.history)
 
 
 @router.post("/alerts/{alert_id}/verdict", responses=documented(400, 404, 409, 413, 422))
@@ -106,12 +129,46 @@ async def give_verdict(
     return (await database.write(judge))[0]
 
 
+@router.post("/alerts/{alert_id}/undo", responses=documented(400, 404, 409, 413, 422))
+async def undo_verdict(
+    database: AppDatabase, policy: AppPolicy, caller: Analyst, alert_id: AlertId, body: UndoRequest
+) -> Alert:
+    """Put an alert back as it was before its last verdict."""
+    undo = partial(policy.undo, versions={alert_id: body.version}, actor=caller.name, at=now())
+    return (await database.write(undo))[0]
+
+
 @router.post("/labels", responses=documented(400, 413, 422))
 async def add_label(
     database: AppDatabase, policy: AppPolicy, caller: Labeller, body: LabelRequest
 ) -> LabelResponse:
-    """Late truth, such as a chargeback. It settles the merchant's alerts from that time."""
-    label = Label(body.merchant_id, body.label, body.as_of or now(), "late", caller.name, now())
-    settled = await database.write(partial(policy.label, label=label))
-    ids = [alert.id for alert in settled]
-    return LabelResponse(merchant_id=label.merchant_id, label=label.label, settled=ids)
+    """Truth about a merchant. It settles alerts from that time, and corrects a contrary label."""
+    at = now()
+    label = Label(body.merchant_id, body.label, body.as_of or at, "late", caller.name, at, body.note)
+    done = await database.write(partial(policy.label, label=label, dated=body.as_of is not None))
+    return LabelResponse(
+        id=done.label.id,
+        merchant_id=label.merchant_id,
+        label=label.label,
+        settled=[alert.id for alert in done.settled],
+        taken_back=[wrong.id for wrong in done.taken_back],
+    )
+
+
+@router.get("/labels", responses=documented(422))
+async def list_labels(
+    database: AppDatabase, _caller: Labeller, merchant_id: Annotated[Name, Query()]
+) -> LabelList:
+    """A merchant's labels and audits, oldest first, with those that were taken back."""
+    found = await database.read(partial(labels.find, merchant_id=merchant_id, taken_back=True))
+    return LabelList(items=found)
+
+
+@router.delete("/labels/{label_id}", responses=documented(404, 422))
+async def take_back_label(
+    database: AppDatabase, policy: AppPolicy, caller: Labeller, label_id: SerialId
+) -> Label:
+    """Take back a label or an audit. The alerts that it closed go back to how they stood."""
+    return await database.write(
+        partial(policy.take_back, label_id=label_id, actor=caller.name, at=now())
+    )

@@ -1,0 +1,147 @@
+"""What a label does to a merchant's alerts and standing, and taking that back."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from periscore.alerts import closing, holding, store
+from periscore.alerts.alert import Alert, Event
+from periscore.alerts.dossier import Dossier, Dossiers
+from periscore.changes import store as changes
+from periscore.labels import store as labels
+from periscore.labels.store import SAME_DAY, Label
+
+
+@dataclass
+class Labelled:
+    """`label` is the stored one. `settled` are the alerts whose status changed."""
+
+    label: Label
+    is_new: bool = False
+    settled: list[Alert] = field(default_factory=list)
+    taken_back: list[Label] = field(default_factory=list)
+
+
+def is_same(label: Label, other: Label) -> bool:
+    return (label.label, label.as_of, label.source) == (other.label, other.as_of, other.source)
+
+
+def corrects(dossiers: Dossiers, new: Label, old: Label, *, dated: bool) -> bool:
+    """Whether two labels cannot both be true. An audit corrects only an audit."""
+    if new.label == old.label or (new.source != "late" and old.source == "late"):
+        return False
+    if new.label == "fraud":
+        return abs(new.as_of - old.as_of) < SAME_DAY
+    return not dated or new.covers(old.as_of, old.as_of, dossiers.settings.label_window)
+
+
+def settles(dossiers: Dossiers, label: Label, alert: Alert) -> bool:
+    """Only a late label that speaks of all of an open alert's days clears it."""
+    if not label.covers(alert.first_as_of, alert.last_as_of, dossiers.settings.label_window):
+        return False
+    if label.label == "fraud":
+        return alert.status not in ("fraud", "withdrawn")
+    no_later_day = alert.last_as_of.date() <= label.as_of.date()
+    return alert.status == "open" and label.source == "late" and no_later_day
+
+
+def settle(dossiers: Dossiers, label: Label, alert: Alert, at: datetime) -> None:
+    note = f"As of {label.as_of:%Y-%m-%d %H:%M} UTC" + (f". {label.note}" if label.note else "")
+    event = Event(at, label.actor, "label", label.label, note, label_id=label.id)
+    closing.close(dossiers, alert, event)
+    alert.reinstated_at = label.reinstated_at
+
+
+def add(dossiers: Dossiers, label: Label, own: list[Label], *, dated: bool = True) -> Labelled:
+    """`own` are the merchant's labels, which this keeps up to date."""
+    dossier = dossiers[label.merchant_id]
+    in_force = [other for other in own if not other.taken_back_at]
+    if same := next((other for other in in_force if is_same(label, other)), None):
+        return Labelled(same)
+    before = {alert.id: alert.status for alert in dossier.alerts}
+    wrong = [other for other in in_force if corrects(dossiers, label, other, dated=dated)]
+    take_back(dossiers, wrong, own, actor=label.actor, at=label.received_at)
+    labels.add(dossiers.connection, label)
+    own.append(label)
+    dossiers.touch(label.merchant_id)
+    dossier.labelled_fraud = convicts(own)
+    for alert in list(dossier.alerts):
+        if settles(dossiers, label, alert):
+            settle(dossiers, label, alert, label.received_at)
+            dossiers.flush()
+    settled = [a for a in dossier.alerts if before.get(a.id, a.status) != a.status]
+    return Labelled(label, is_new=True, settled=settled, taken_back=wrong)
+
+
+def add_once(dossiers: Dossiers, label: Label, own: list[Label], *, dated: bool) -> Labelled:
+    """As `add`, unless the label was ever stored. One without a date is known by what it says."""
+    for other in reversed(own):
+        if is_same(label, other) if dated else (other.label, other.source) == (label.label, "late"):
+            return Labelled(other)
+    return add(dossiers, label, own, dated=dated)
+
+
+def convicts(own: list[Label]) -> bool:
+    return any(
+        label.label == "fraud" and not label.taken_back_at and not label.reinstated_at
+        for label in own
+    )
+
+
+def take_back(
+    dossiers: Dossiers, wrong: list[Label], own: list[Label], *, actor: str, at: datetime
+) -> None:
+    """Each alert that the labels closed goes back to how it stood without them."""
+    if not wrong:
+        return
+    connection, dossier = dossiers.connection, dossiers[wrong[0].merchant_id]
+    for label in wrong:
+        label.taken_back_at, label.taken_back_by = at, actor
+        store.undo_label(connection, [alert.id for alert in dossier.alerts], label.id)
+        detail = f"The label of {label.label} as of {label.as_of:%Y-%m-%d}, from {label.actor}."
+        changes.add(connection, actor, "label", "taken back", label.merchant_id, detail)
+    labels.save(connection, wrong)
+    dossier.labelled_fraud = convicts(own)
+    ids = {label.id for label in wrong}
+    # Newest first, so that it is the newest that stays open if several would.
+    for alert in [alert for alert in reversed(dossier.alerts) if alert.label_id in ids]:
+        if other := still_convicting(dossiers, alert, own):
+            settle(dossiers, other, alert, at)
+        else:
+            closing.restore(dossiers, alert, actor=actor, note="Its label was taken back.", at=at)
+        dossiers.flush()
+
+
+def still_convicting(dossiers: Dossiers, alert: Alert, own: list[Label]) -> Label | None:
+    """A fraud label that would have closed the alert, had another not done so first."""
+    closed = closing.last_closing(dossiers, alert)
+    if closed and closed.value == "fraud":
+        return None
+    since = closed.at if closed else alert.opened_at
+    for label in own:
+        in_force = label.label == "fraud" and not label.taken_back_at and label.received_at >= since
+        window = dossiers.settings.label_window
+        if in_force and label.covers(alert.first_as_of, alert.last_as_of, window):
+            return label
+    return None
+
+
+def reinstate(
+    dossiers: Dossiers, dossier: Dossier, *, actor: str, note: str | None, at: datetime
+) -> None:
+    """End a standing of fraud. Its verdicts and labels stay true of their time."""
+    if not dossier.is_fraud:
+        return
+    connection, merchant_id = dossiers.connection, dossier.merchant_id
+    convicting = [label for label in labels.find(connection, merchant_id) if convicts([label])]
+    for label in convicting:
+        label.reinstated_at = at
+    labels.save(connection, convicting)
+    dossier.labelled_fraud = False
+    for alert in dossier.alerts:
+        if alert.status == "fraud" and not alert.reinstated_at:
+            alert.reinstated_at = at
+            dossiers.log(alert, Event(at, actor, "reinstated", note=note))
+    changes.add(connection, actor, "merchant", "reinstated", merchant_id, note)
+    reason = "The merchant was reinstated."
+    holding.release_automatic(dossiers, dossier, actor=actor, note=reason, at=at)
+    dossiers.announce("merchant.reinstated", at, merchant_id, dossier.standing)

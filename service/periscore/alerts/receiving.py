@@ -1,0 +1,84 @@
+"""Taking in decisions: new ones, repeats, and corrections of a merchant's day."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import RowMapping
+
+from periscore.alerts import closing, flags, holding
+from periscore.alerts.alert import SERVICE, Event
+from periscore.alerts.dossier import Dossiers
+from periscore.decisions import store as decisions
+from periscore.decisions.record import Record
+
+
+def receive(dossiers: Dossiers, records: Sequence[Record]) -> None:
+    records = [r for r in one_each(records) if not is_erased(dossiers, r)]
+    stored = decisions.stored(dossiers.connection, [record.id for record in records])
+    new, repeats = [], []
+    for record in records:
+        row = stored.get(record.id)
+        if row and record.day and record.received_at < decisions.last_received(row):
+            if row["alert_id"] is not None or differs(record, row):
+                continue  # an older version, from a spool
+        if row is None or row["alert_id"] is None:
+            if record.alerting:
+                new.append(record)
+        elif record.day:
+            if not differs(record, row) and not adds_a_cause(record, row):
+                repeats.append(record)
+            elif not correct(dossiers, record, row):
+                new.append(record)
+    decisions.note_repeats(dossiers.connection, repeats)
+    flags.place_all(dossiers, new)
+
+
+def one_each(records: Sequence[Record]) -> list[Record]:
+    """The last version of a day's row and the first try of any other, in the order of receipt."""
+    chosen: dict[str, Record] = {}
+    for record in sorted(records, key=lambda record: record.received_at):
+        earlier = chosen.get(record.id)
+        if earlier is None or (record.day and earlier.features != record.features):
+            chosen[record.id] = record
+        elif record.alerting and not earlier.alerting:
+            chosen[record.id] = record
+    return sorted(chosen.values(), key=lambda record: record.received_at)
+
+
+def is_erased(dossiers: Dossiers, record: Record) -> bool:
+    erased_at = dossiers[record.merchant_id].erased_at
+    return erased_at is not None and record.received_at <= erased_at
+
+
+def differs(record: Record, row: RowMapping) -> bool:
+    """Whether the values are others. The same row under another model or rate is no correction."""
+    if record.model == row["model"]:
+        return bool(record.features != row["features"])
+    shared = record.features.keys() & row["features"].keys()
+    return any(record.features[name] != row["features"][name] for name in shared)
+
+
+def adds_a_cause(record: Record, row: RowMapping) -> bool:
+    return (record.flagged and not row["flagged"]) or not set(record.rules) <= set(row["rules"])
+
+
+def correct(dossiers: Dossiers, record: Record, row: RowMapping) -> bool:
+    """Replace a row under its alert. False if it is worse than a verdict on that alert covers."""
+    alert = dossiers.alert(row["alert_id"])
+    stays = (
+        not record.alerting
+        or alert.status == "open"
+        or flags.in_episode(alert, record)
+        or (alert.status != "fraud" and flags.accounts_for(dossiers, alert, record))
+    )
+    note = f"The row of {record.day} now scores {record.score:.2f}; it was {row['score']:.2f}."
+    dossiers.log(alert, Event(record.received_at, SERVICE, "corrected", note=note))
+    if not stays:
+        closing.reassess(dossiers, alert, leaving=[record])
+        return False
+    placed = decisions.Placed(record, alert.id, alert.version, row["quiet"])
+    decisions.put(dossiers.connection, [placed])
+    closing.reassess(dossiers, alert)
+    if alert.status == "open" and not alert.hits and alert.source != "person":
+        closing.withdraw(dossiers, alert, "The row that it rested on was corrected.", record.received_at)
+    holding.hold_if_called_for(dossiers, alert, record)
+    return True

@@ -1,0 +1,106 @@
+"""What an analyst does to an alert, and whether they acted on what it now shows."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from periscore.alerts import closing, store
+from periscore.alerts.alert import Alert, Event, Verdict
+from periscore.alerts.dossier import Dossiers
+from periscore.errors import ConflictError
+
+Act = Callable[[Dossiers, Alert, int | None, str, datetime], None]
+
+LOOK_AGAIN = "Look at it again before you change it."
+CLAIMS = ("claimed", "released")
+# These change no status or claim. Whether the decisions have got worse is checked apart.
+HARMLESS = ("opened", "note", "corrected")
+
+
+def stale(alert: Alert) -> ConflictError:
+    if alert.status != "open":
+        state = f"has been marked {alert.status} by {alert.closed_by}"
+    else:
+        state = f"is claimed by {alert.assignee}" if alert.assignee else "has been changed"
+    return ConflictError(f"Alert {alert.id} {state}, and is at version {alert.version}. {LOOK_AGAIN}")
+
+
+def check_current(dossiers: Dossiers, alert: Alert, version: int, actor: str) -> None:
+    """Refuse if its status or a colleague's claim has changed since the version."""
+    if version == alert.version:
+        return
+    since = [e for e in store.history(dossiers.connection, alert.id) if e.version > version]
+    if version > alert.version or any(
+        event.action not in HARMLESS and not (event.action in CLAIMS and event.actor == actor)
+        for event in since
+    ):
+        raise stale(alert)
+
+
+def is_own(alert: Alert, actor: str) -> bool:
+    return alert.closed_by == actor and alert.label_id is None and alert.status != "withdrawn"
+
+
+def version_judged(
+    dossiers: Dossiers, alert: Alert, version: int | None, verdict: Verdict, actor: str
+) -> int:
+    """The version that a verdict is about. Raises if the verdict cannot stand on it."""
+    if version is None:
+        if alert.status == "open":
+            return alert.version
+        if not is_own(alert, actor) or not (own := closing.last_closing(dossiers, alert)):
+            raise stale(alert)
+        return own.seen_version or 0
+    check_current(dossiers, alert, version, actor)
+    if verdict != "fraud" and (worse := closing.unseen(dossiers, alert, version)):
+        news = max(worse, key=lambda pair: pair[0].score)[1]
+        raise ConflictError(
+            f"Alert {alert.id} has got worse since you saw it, with {news}, and is at version "
+            f"{alert.version}. {LOOK_AGAIN}"
+        )
+    return version
+
+
+def undo(dossiers: Dossiers, alert: Alert, version: int | None, actor: str, at: datetime) -> None:
+    if version is not None:
+        check_current(dossiers, alert, version, actor)
+    if alert.status in ("open", "withdrawn") or alert.label_id is not None:
+        raise ConflictError(f"Alert {alert.id} has no verdict to undo.")
+    if version is None and not is_own(alert, actor):
+        raise stale(alert)
+    if newer := dossiers[alert.merchant_id].open_alert:
+        raise ConflictError(
+            f"Alert {newer.id} of this merchant has opened since. Change the verdict instead."
+        )
+    store.undo_last_verdict(dossiers.connection, alert.id)
+    closing.restore(dossiers, alert, actor=actor, note=f"The verdict of {alert.status} was undone.", at=at)
+
+
+def claim(dossiers: Dossiers, alert: Alert, version: int | None, actor: str, at: datetime) -> None:
+    if alert.assignee == actor:
+        return
+    if alert.assignee:
+        raise ConflictError(f"Alert {alert.id} is claimed by {alert.assignee}.")
+    if version is not None:
+        check_current(dossiers, alert, version, actor)
+    alert.assignee = actor
+    dossiers.log(alert, Event(at, actor, "claimed"))
+
+
+def unclaim(dossiers: Dossiers, alert: Alert, version: int | None, actor: str, at: datetime) -> None:
+    """A colleague's claim can be released only by someone who has seen it."""
+    if alert.assignee is None:
+        return
+    if alert.assignee != actor:
+        if version is None:
+            raise stale(alert)
+        check_current(dossiers, alert, version, actor)
+    alert.assignee = None
+    dossiers.log(alert, Event(at, actor, "released"))
+
+
+def add_note(dossiers: Dossiers, alert: Alert, event: Event) -> None:
+    """Unless it is what the same person said last, as a retry's is."""
+    history = store.history(dossiers.connection, alert.id)
+    said = [earlier.note for earlier in history if earlier.actor == event.actor]
+    if said[-1:] != [event.note]:
+        dossiers.log(alert, event)

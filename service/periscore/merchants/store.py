@@ -1,0 +1,155 @@
+"""SQL for merchants: their names, onboarding facts and standing."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+from zlib import crc32
+
+from sqlalchemy import Connection, bindparam, delete, exists, select
+
+from periscore.database.engine import lock, upsert
+from periscore.database.tables.labels import labels
+from periscore.database.tables.merchants import merchant_terms, merchants
+from periscore.merchants.standing import Standing, StandingName
+from periscore.merchants.terms import MAX_WORDS, starting_with, terms_of
+
+SELECT = select(*merchants.c["id", "name", "attributes", "standing", "alert_id", "hold_id"])
+ONE = SELECT.where(merchants.c.id == bindparam("id"))
+AMONG = merchants.c.id.in_(bindparam("ids", expanding=True))
+LABELLED_FRAUD = exists().where(
+    labels.c.merchant_id == merchants.c.id,
+    labels.c.label == "fraud",
+    labels.c.taken_back_at.is_(None),
+    labels.c.reinstated_at.is_(None),
+)
+STATES = select(*merchants.c["id", "standing", "alert_id", "hold_id", "erased_at"], LABELLED_FRAUD)
+STATES = STATES.where(AMONG)
+# SQLite takes 32,766 values a statement.
+IDS_AT_ONCE = 10_000
+
+
+@dataclass
+class Merchant:
+    id: str
+    name: str | None = None
+    attributes: dict[str, Any] = field(default_factory=dict)
+    standing: StandingName = "clear"
+    alert_id: int | None = None
+    hold_id: int | None = None
+
+    @property
+    def state(self) -> Standing:
+        return Standing.of(self.id, self.standing, self.alert_id, self.hold_id)
+
+
+class State(NamedTuple):
+    """What a writer needs to know of a merchant's row."""
+
+    standing: Standing
+    erased_at: datetime | None
+    labelled_fraud: bool
+
+
+def lock_merchants(connection: Connection, merchant_ids: Collection[str]) -> None:
+    # Merchants share a few hundred locks, because Postgres has room for only some thousands.
+    lock(connection, (f"merchant {crc32(id_.encode()) % 256}" for id_ in merchant_ids))
+
+
+def read(connection: Connection, merchant_id: str) -> Merchant:
+    """In one statement. A merchant of which nothing is known is clear."""
+    row = connection.execute(ONE, {"id": merchant_id}).first()
+    return Merchant(*row) if row else Merchant(merchant_id)
+
+
+def standing(connection: Connection, merchant_id: str) -> Standing:
+    return read(connection, merchant_id).state
+
+
+def get(connection: Connection, merchant_id: str) -> Merchant | None:
+    """None for a merchant that was never described, alerted, labelled, held or remembered."""
+    known = connection.scalar(select(exists().where(merchant_terms.c.merchant_id == merchant_id)))
+    return read(connection, merchant_id) if known else None
+
+
+def get_many(connection: Connection, merchant_ids: Collection[str]) -> dict[str, Merchant]:
+    ids = list(merchant_ids)
+    return {
+        row.id: Merchant(*row)
+        for start in range(0, len(ids), IDS_AT_ONCE)
+        for row in connection.execute(SELECT.where(AMONG), {"ids": ids[start : start + IDS_AT_ONCE]})
+    }
+
+
+def attributes_of(connection: Connection, ids: Collection[str]) -> dict[str, dict[str, Any]]:
+    return {id_: m.attributes for id_, m in get_many(connection, ids).items() if m.attributes}
+
+
+def names_of(connection: Connection, ids: Collection[str]) -> dict[str, str]:
+    return {id_: m.name for id_, m in get_many(connection, ids).items() if m.name}
+
+
+def describe(
+    connection: Connection,
+    merchant_id: str,
+    name: str | None = None,
+    attributes: Mapping[str, Any] | None = None,
+) -> Merchant:
+    """What is None stays as it is."""
+    lock_merchants(connection, [merchant_id])
+    merchant = read(connection, merchant_id)
+    merchant.name = merchant.name if name is None else name
+    merchant.attributes = merchant.attributes if attributes is None else dict(attributes)
+    put(connection, [{"id": merchant_id, "name": merchant.name, "attributes": merchant.attributes}])
+    own = merchant_terms.c.merchant_id == merchant_id
+    terms = terms_of(merchant_id, merchant.name)
+    connection.execute(delete(merchant_terms).where(own, merchant_terms.c.term.not_in(terms)))
+    add_terms(connection, {merchant_id: terms})
+    return merchant
+
+
+def remember(connection: Connection, merchant_ids: Collection[str]) -> None:
+    """Let searches find these merchants."""
+    add_terms(connection, {id_: terms_of(id_) for id_ in merchant_ids})
+
+
+def add_terms(connection: Connection, terms: Mapping[str, Collection[str]]) -> None:
+    rows = [{"merchant_id": id_, "term": t} for id_ in sorted(terms) for t in sorted(terms[id_])]
+    if rows:
+        connection.execute(upsert(connection, merchant_terms).on_conflict_do_nothing(), rows)
+
+
+def put(connection: Connection, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Set the columns that the rows name."""
+    if rows:
+        statement = upsert(connection, merchants)
+        new = {name: statement.excluded[name] for name in rows[0]}
+        connection.execute(statement.on_conflict_do_update(index_elements=["id"], set_=new), rows)
+
+
+def states(connection: Connection, merchant_ids: Collection[str]) -> dict[str, State]:
+    return {
+        row[0]: State(Standing.of(*row[:4]), *row[4:])
+        for row in connection.execute(STATES, {"ids": list(merchant_ids)})
+    }
+
+
+def save_standings(connection: Connection, standings: Sequence[Standing]) -> None:
+    rows = [
+        {"id": s.merchant_id, "standing": s.standing, "alert_id": s.alert, "hold_id": s.hold}
+        for s in standings
+    ]
+    put(connection, rows)
+
+
+def matching_ids(connection: Connection, text: str, limit: int) -> list[str]:
+    """The merchants of the first `limit` terms that start with the text, repeats included."""
+    query = select(merchant_terms.c.merchant_id).order_by(merchant_terms.c.term).limit(limit)
+    return list(connection.scalars(query.where(merchant_terms.c.term.between(*starting_with(text)))))
+
+
+def find(connection: Connection, text: str, limit: int) -> list[Merchant]:
+    """Merchants whose id, or a word of whose name, starts with the text."""
+    ids = list(dict.fromkeys(matching_ids(connection, text, limit * (MAX_WORDS + 1))))[:limit]
+    described = get_many(connection, ids)
+    return [described.get(id_) or Merchant(id_) for id_ in ids]

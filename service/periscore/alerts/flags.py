@@ -45,7 +45,9 @@ def take_in(dossiers: Dossiers, alert: Alert, records: Iterable[Record]) -> None
     for record in records:
         alert.take_in(record)
     if alert.reason is None and alert.rules:
-        alert.reason = f"Meets the rule “{dossiers.rule_names.get(alert.rules[0], alert.rules[0])}”."
+        alert.reason = (
+            f"Meets the rule “{dossiers.rule_names.get(alert.rules[0], alert.rules[0])}”."
+        )
 
 
 def reach(dossiers: Dossiers) -> timedelta:

@@ -25,7 +25,10 @@ def hold_if_called_for(dossiers: Dossiers, alert: Alert, record: Record) -> None
     released = holds.seen_at_releases(dossiers.connection, record.merchant_id, alert.opened_at)
     if all(news_in(record, seen) for seen in released):
         source, note = cause
-        place(dossiers, Hold(0, record.merchant_id, source, SERVICE, note, alert.id, record.received_at))
+        place(
+            dossiers,
+            Hold(0, record.merchant_id, source, SERVICE, note, alert.id, record.received_at),
+        )
 
 
 def cause_in(dossiers: Dossiers, record: Record) -> tuple[Source, str] | None:

@@ -90,7 +90,12 @@ class AlertPolicy:
         return self._act(connection, versions, verdicts.unclaim, actor, at)
 
     def _act(
-        self, connection: Connection, versions: Versions, act: verdicts.Act, actor: str, at: datetime
+        self,
+        connection: Connection,
+        versions: Versions,
+        act: verdicts.Act,
+        actor: str,
+        at: datetime,
     ) -> list[Alert]:
         with self._changing(connection, store.merchants_of(connection, versions)) as dossiers:
             for alert_id, version in versions.items():
@@ -129,7 +134,13 @@ class AlertPolicy:
         return alert
 
     def hold(
-        self, connection: Connection, merchant_id: str, *, actor: str, at: datetime, note: str | None = None
+        self,
+        connection: Connection,
+        merchant_id: str,
+        *,
+        actor: str,
+        at: datetime,
+        note: str | None = None,
     ) -> Standing:
         with self._changing(connection, [merchant_id]) as dossiers:
             holding.hold_by_hand(dossiers, dossiers[merchant_id], actor=actor, note=note, at=at)
@@ -152,7 +163,13 @@ class AlertPolicy:
         return dossier.standing
 
     def reinstate(
-        self, connection: Connection, merchant_id: str, *, actor: str, at: datetime, note: str | None = None
+        self,
+        connection: Connection,
+        merchant_id: str,
+        *,
+        actor: str,
+        at: datetime,
+        note: str | None = None,
     ) -> Standing:
         with self._changing(connection, [merchant_id]) as dossiers:
             labelling.reinstate(dossiers, dossiers[merchant_id], actor=actor, note=note, at=at)
@@ -173,9 +190,14 @@ class AlertPolicy:
             known = defaultdict(list)
             for label in labels.of_merchants(connection, merchant_ids):
                 known[label.merchant_id].append(label)
-            return [labelling.add_once(dossiers, label, known[label.merchant_id], dated=dated) for label in new]
+            return [
+                labelling.add_once(dossiers, label, known[label.merchant_id], dated=dated)
+                for label in new
+            ]
 
-    def take_back(self, connection: Connection, label_id: int, *, actor: str, at: datetime) -> Label:
+    def take_back(
+        self, connection: Connection, label_id: int, *, actor: str, at: datetime
+    ) -> Label:
         merchant_id = labels.get(connection, label_id).merchant_id
         with self._changing(connection, [merchant_id]) as dossiers:
             own = labels.find(connection, merchant_id)
@@ -201,11 +223,15 @@ class AlertPolicy:
             answers = [a for a in own if a.source != "late" and at - a.received_at < audits.PERIOD]
             for earlier in answers:
                 if earlier.actor != actor:
-                    raise ConflictError(f"{earlier.actor} has audited {merchant_id} and found it {earlier.label}.")
+                    raise ConflictError(
+                        f"{earlier.actor} has audited {merchant_id} and found it {earlier.label}."
+                    )
                 if earlier.label == answer:
                     return earlier
             labelling.take_back(dossiers, answers, own, actor=actor, at=at)
-            label = Label(merchant_id, answer, decision["as_of"], source, actor, at, note or None, decision_id)
+            label = Label(
+                merchant_id, answer, decision["as_of"], source, actor, at, note or None, decision_id
+            )
             return labelling.add(dossiers, label, own).label
 
 

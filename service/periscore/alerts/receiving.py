@@ -17,9 +17,8 @@ def receive(dossiers: Dossiers, records: Sequence[Record]) -> None:
     new, repeats = [], []
     for record in records:
         row = stored.get(record.id)
-        if row and record.day and record.received_at < decisions.last_received(row):
-            if row["alert_id"] is not None or differs(record, row):
-                continue  # an older version, from a spool
+        if row and is_outdated(record, row):
+            continue
         if row is None or row["alert_id"] is None:
             if record.alerting:
                 new.append(record)
@@ -37,9 +36,11 @@ def one_each(records: Sequence[Record]) -> list[Record]:
     chosen: dict[str, Record] = {}
     for record in sorted(records, key=lambda record: record.received_at):
         earlier = chosen.get(record.id)
-        if earlier is None or (record.day and earlier.features != record.features):
-            chosen[record.id] = record
-        elif record.alerting and not earlier.alerting:
+        if (
+            earlier is None
+            or (record.day and earlier.features != record.features)
+            or (record.alerting and not earlier.alerting)
+        ):
             chosen[record.id] = record
     return sorted(chosen.values(), key=lambda record: record.received_at)
 
@@ -47,6 +48,12 @@ def one_each(records: Sequence[Record]) -> list[Record]:
 def is_erased(dossiers: Dossiers, record: Record) -> bool:
     erased_at = dossiers[record.merchant_id].erased_at
     return erased_at is not None and record.received_at <= erased_at
+
+
+def is_outdated(record: Record, row: RowMapping) -> bool:
+    """Whether it is an older version of a day's row, from a spool."""
+    older = record.day is not None and record.received_at < decisions.last_received(row)
+    return older and (row["alert_id"] is not None or differs(record, row))
 
 
 def differs(record: Record, row: RowMapping) -> bool:
@@ -79,6 +86,8 @@ def correct(dossiers: Dossiers, record: Record, row: RowMapping) -> bool:
     decisions.put(dossiers.connection, [placed])
     closing.reassess(dossiers, alert)
     if alert.status == "open" and not alert.hits and alert.source != "person":
-        closing.withdraw(dossiers, alert, "The row that it rested on was corrected.", record.received_at)
+        closing.withdraw(
+            dossiers, alert, "The row that it rested on was corrected.", record.received_at
+        )
     holding.hold_if_called_for(dossiers, alert, record)
     return True

@@ -40,7 +40,9 @@ def amounts(record: Record) -> dict[str, float]:
 
 def distance(reason: Reason) -> float:
     value, typical = reason["value"], reason["typical"]
-    return 0.0 if isinstance(value, str) or isinstance(typical, str) else abs(value - (typical or 0))
+    return (
+        0.0 if isinstance(value, str) or isinstance(typical, str) else abs(value - (typical or 0))
+    )
 
 
 def seen_in(records: Sequence[Record]) -> Seen:
@@ -71,6 +73,8 @@ def news_in(record: Record, seen: Seen) -> str | None:
                 break
             if measure_of(reason["feature"]) not in seen["measures"]:
                 return "another reason"
-            if distance(reason) > VALUE_RISE * seen["distances"].get(reason["feature"], float("inf")):
+            if distance(reason) > VALUE_RISE * seen["distances"].get(
+                reason["feature"], float("inf")
+            ):
                 return "a much more unusual value"
     return None

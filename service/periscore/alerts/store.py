@@ -79,10 +79,14 @@ def undo_last_verdict(connection: Connection, alert_id: int) -> None:
     events = alert_events.c
     last = select(func.max(events.id)).correlate(None)
     last = last.where(events.alert_id == alert_id, events.action == "verdict", ~events.undone)
-    connection.execute(update(alert_events).where(events.id == last.scalar_subquery()), {"undone": True})
+    connection.execute(
+        update(alert_events).where(events.id == last.scalar_subquery()), {"undone": True}
+    )
 
 
 def undo_label(connection: Connection, alert_ids: Collection[int], label_id: int) -> None:
     events = alert_events.c
-    statement = update(alert_events).where(events.alert_id.in_(alert_ids), events.label_id == label_id)
+    statement = update(alert_events).where(
+        events.alert_id.in_(alert_ids), events.label_id == label_id
+    )
     connection.execute(statement, {"undone": True})

@@ -21,7 +21,9 @@ def stale(alert: Alert) -> ConflictError:
         state = f"has been marked {alert.status} by {alert.closed_by}"
     else:
         state = f"is claimed by {alert.assignee}" if alert.assignee else "has been changed"
-    return ConflictError(f"Alert {alert.id} {state}, and is at version {alert.version}. {LOOK_AGAIN}")
+    return ConflictError(
+        f"Alert {alert.id} {state}, and is at version {alert.version}. {LOOK_AGAIN}"
+    )
 
 
 def check_current(dossiers: Dossiers, alert: Alert, version: int, actor: str) -> None:
@@ -72,7 +74,9 @@ def undo(dossiers: Dossiers, alert: Alert, version: int | None, actor: str, at: 
             f"Alert {newer.id} of this merchant has opened since. Change the verdict instead."
         )
     store.undo_last_verdict(dossiers.connection, alert.id)
-    closing.restore(dossiers, alert, actor=actor, note=f"The verdict of {alert.status} was undone.", at=at)
+    closing.restore(
+        dossiers, alert, actor=actor, note=f"The verdict of {alert.status} was undone.", at=at
+    )
 
 
 def claim(dossiers: Dossiers, alert: Alert, version: int | None, actor: str, at: datetime) -> None:
@@ -86,7 +90,9 @@ def claim(dossiers: Dossiers, alert: Alert, version: int | None, actor: str, at:
     dossiers.log(alert, Event(at, actor, "claimed"))
 
 
-def unclaim(dossiers: Dossiers, alert: Alert, version: int | None, actor: str, at: datetime) -> None:
+def unclaim(
+    dossiers: Dossiers, alert: Alert, version: int | None, actor: str, at: datetime
+) -> None:
     """A colleague's claim can be released only by someone who has seen it."""
     if alert.assignee is None:
         return

@@ -1,12 +1,11 @@
 """SQL for stored decisions. One that has no alert is part of the sample."""
 
 from collections.abc import Collection, Iterator, Sequence
-from datetime import date, datetime, timedelta
+from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, RowMapping, bindparam, or_, select, update
+from sqlalchemy import Connection, RowMapping, bindparam, select, update
 
-from periscore.clock import start_of
 from periscore.database.engine import upsert
 from periscore.database.tables.alerts import alerts
 from periscore.database.tables.decisions import decisions
@@ -98,25 +97,24 @@ def get(connection: Connection, decision_id: str) -> RowMapping:
     return decision
 
 
-def newest(connection: Connection, limit: int, *where: ColumnElement[bool]) -> Sequence[RowMapping]:
-    query = select(decisions).where(*where).order_by(decisions.c.received_at.desc(), decisions.c.id)
-    return connection.execute(query.limit(limit)).mappings().all()
-
-
 def of_alert(connection: Connection, alert_id: int, limit: int) -> Sequence[RowMapping]:
-    return newest(connection, limit, decisions.c.alert_id == alert_id)
+    query = select(decisions).where(decisions.c.alert_id == alert_id)
+    latest = query.order_by(decisions.c.received_at.desc(), decisions.c.id).limit(limit)
+    return connection.execute(latest).mappings().all()
 
 
-def of_merchant(
-    connection: Connection, merchant_id: str, day: date | None = None, limit: int = 100
-) -> Sequence[RowMapping]:
-    """Flagged or sampled, newest first. A `day` is a daily row's own, or else one in UTC."""
-    where = [decisions.c.merchant_id == merchant_id]
-    if day:
-        start = start_of(day)
-        within = (decisions.c.as_of >= start) & (decisions.c.as_of < start + timedelta(days=1))
-        where.append(or_(decisions.c.day == day, decisions.c.day.is_(None) & within))
-    return newest(connection, limit, *where)
+def latest_of_merchant(connection: Connection, merchant_id: str) -> RowMapping | None:
+    query = select(decisions).where(decisions.c.merchant_id == merchant_id)
+    return connection.execute(query.order_by(decisions.c.as_of.desc()).limit(1)).mappings().first()
+
+
+def worst_between(
+    connection: Connection, merchant_id: str, since: datetime, until: datetime
+) -> RowMapping | None:
+    """Of the merchant's stored decisions as of `since` or later, and before `until`."""
+    query = select(decisions).where(decisions.c.merchant_id == merchant_id)
+    query = query.where(decisions.c.as_of >= since, decisions.c.as_of < until)
+    return connection.execute(query.order_by(decisions.c.score.desc()).limit(1)).mappings().first()
 
 
 def with_verdicts(connection: Connection, since: datetime | None) -> Iterator[Sequence[Any]]:

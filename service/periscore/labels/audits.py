@@ -1,12 +1,12 @@
 """The audit list: merchants that opened no alert, each with one sampled decision."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from hashlib import blake2b
 from itertools import chain, zip_longest
 from typing import Any, Literal
 
-from sqlalchemy import Connection, RowMapping, Select, exists, func, or_, select
+from sqlalchemy import Connection, RowMapping, Select, bindparam, delete, exists, func, or_, select
 
 from periscore.clock import now
 from periscore.database.engine import upsert
@@ -36,9 +36,26 @@ def add(connection: Connection, records: Sequence[Record], source: Source = "sam
     offer(connection, records, source)
 
 
+def drop(connection: Connection, corrected: Mapping[str, datetime]) -> None:
+    """Forget sampled decisions, by id, that a row received at the given time has replaced."""
+    if corrected:
+        answered = exists().where(
+            labels.c.merchant_id == decisions.c.merchant_id, labels.c.decision_id == decisions.c.id
+        )
+        statement = delete(decisions).where(
+            decisions.c.id == bindparam("key"),
+            decisions.c.received_at < bindparam("at"),
+            decisions.c.alert_id.is_(None),
+            ~answered,
+        )
+        connection.execute(statement, [{"key": k, "at": at} for k, at in sorted(corrected.items())])
+
+
 def offer(connection: Connection, records: Sequence[Record], source: Source = "sample") -> None:
     """Put the merchants of stored decisions on the list."""
-    latest = {r.merchant_id: r for r in sorted(records, key=lambda r: (r.merchant_id, r.received_at))}
+    latest = {
+        r.merchant_id: r for r in sorted(records, key=lambda r: (r.merchant_id, r.received_at))
+    }
     if not latest:
         return
     rows = [

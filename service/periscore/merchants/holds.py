@@ -70,7 +70,9 @@ def release(connection: Connection, hold: Hold, seen: Any = None) -> None:
 
 
 def seen_at_releases(connection: Connection, merchant_id: str, since: datetime) -> Sequence[Any]:
-    query = select(holds.c.seen).where(holds.c.merchant_id == merchant_id, holds.c.seen.is_not(None))
+    query = select(holds.c.seen).where(
+        holds.c.merchant_id == merchant_id, holds.c.seen.is_not(None)
+    )
     return connection.scalars(query.where(holds.c.released_at >= since)).all()
 
 

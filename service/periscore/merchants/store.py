@@ -77,7 +77,9 @@ def get_many(connection: Connection, merchant_ids: Collection[str]) -> dict[str,
     return {
         row.id: Merchant(*row)
         for start in range(0, len(ids), IDS_AT_ONCE)
-        for row in connection.execute(SELECT.where(AMONG), {"ids": ids[start : start + IDS_AT_ONCE]})
+        for row in connection.execute(
+            SELECT.where(AMONG), {"ids": ids[start : start + IDS_AT_ONCE]}
+        )
     }
 
 
@@ -145,7 +147,9 @@ def save_standings(connection: Connection, standings: Sequence[Standing]) -> Non
 def matching_ids(connection: Connection, text: str, limit: int) -> list[str]:
     """The merchants of the first `limit` terms that start with the text, repeats included."""
     query = select(merchant_terms.c.merchant_id).order_by(merchant_terms.c.term).limit(limit)
-    return list(connection.scalars(query.where(merchant_terms.c.term.between(*starting_with(text)))))
+    return list(
+        connection.scalars(query.where(merchant_terms.c.term.between(*starting_with(text))))
+    )
 
 
 def find(connection: Connection, text: str, limit: int) -> list[Merchant]:

@@ -144,7 +144,9 @@ async def add_label(
 ) -> LabelResponse:
     """Truth about a merchant. It settles alerts from that time, and corrects a contrary label."""
     at = now()
-    label = Label(body.merchant_id, body.label, body.as_of or at, "late", caller.name, at, body.note)
+    label = Label(
+        body.merchant_id, body.label, body.as_of or at, "late", caller.name, at, body.note
+    )
     done = await database.write(partial(policy.label, label=label, dated=body.as_of is not None))
     return LabelResponse(
         id=done.label.id,

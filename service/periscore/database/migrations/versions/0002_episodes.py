@@ -36,7 +36,9 @@ def upgrade() -> None:
     set_standings()
     list_merchants()
     op.create_index("ix_alerts_money", "alerts", ["money_at_risk", "id"])
-    op.create_index("ix_alerts_status_money", "alerts", ["status", "money_at_risk", "id", "opened_at"])
+    op.create_index(
+        "ix_alerts_status_money", "alerts", ["status", "money_at_risk", "id", "opened_at"]
+    )
     op.create_index("ix_alerts_source", "alerts", ["source", "status"])
 
 
@@ -109,7 +111,9 @@ def create_merchants_and_holds() -> None:
         sa.Column("released_by", sa.Text),
         sa.Column("release_note", sa.Text),
         sa.Column("seen", sa.JSON),
-        sa.Index("ix_holds_in_force", "id", "held_at", postgresql_where=in_force, sqlite_where=in_force),
+        sa.Index(
+            "ix_holds_in_force", "id", "held_at", postgresql_where=in_force, sqlite_where=in_force
+        ),
     )
     op.create_table("hold_rate", sa.Column("rate", sa.Double, primary_key=True))
 
@@ -208,7 +212,10 @@ def widen_tables() -> None:
     for rows in batches(sa.select(outbox.c.id, outbox.c.payload)):
         op.get_bind().execute(
             outbox.update().where(outbox.c.id == sa.bindparam("key")),
-            [{"key": id_, "merchant_id": json.loads(text)["data"]["merchant_id"]} for id_, text in rows],
+            [
+                {"key": id_, "merchant_id": json.loads(text)["data"]["merchant_id"]}
+                for id_, text in rows
+            ],
         )
 
 
@@ -272,7 +279,13 @@ def description(row: Any) -> dict[str, Any]:
     }
     reasons = row.reasons or []
     measures = sorted({measure_of(reason["feature"]) for reason in reasons}) or None
-    seen = {"score": row.score, "amounts": amounts, "measures": measures, "distances": {}, "rules": []}
+    seen = {
+        "score": row.score,
+        "amounts": amounts,
+        "measures": measures,
+        "distances": {},
+        "rules": [],
+    }
     return {
         "key": row.id,
         "money_at_risk": amounts.get("money_at_risk", -1e300),

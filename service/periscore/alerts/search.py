@@ -14,7 +14,6 @@ from periscore.database.tables.alerts import LOWEST, alerts
 from periscore.database.tables.merchants import merchant_terms
 from periscore.fields import Text
 from periscore.merchants import store as merchants
-from periscore.merchants.terms import starting_with
 from periscore.paging import PageFilters
 
 Day = Annotated[date, Field(ge=date(1970, 1, 1), le=date(9000, 1, 1))]
@@ -60,7 +59,7 @@ def named(connection: Connection, text: str) -> ColumnElement[bool]:
     if len(ids) < FEW_MERCHANTS:
         return alerts.c.merchant_id.in_(set(ids))
     own = merchant_terms.c.merchant_id == alerts.c.merchant_id
-    return exists().where(own, merchant_terms.c.term.between(*starting_with(text)))
+    return exists().where(own, merchants.starts_with(text))
 
 
 def matching(connection: Connection, filters: Filters) -> Where:

@@ -6,16 +6,20 @@ from datetime import datetime
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from sqlalchemy import Connection, bindparam, delete, exists, select
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, select
 
 from periscore.database.engine import lock, upsert
 from periscore.database.tables.labels import labels
 from periscore.database.tables.merchants import merchant_terms, merchants
 from periscore.merchants.standing import Standing, StandingName
-from periscore.merchants.terms import MAX_WORDS, starting_with, terms_of
+from periscore.merchants.terms import MAX_WORDS, fold, terms_of
 
 SELECT = select(*merchants.c["id", "name", "attributes", "standing", "alert_id", "hold_id"])
 ONE = SELECT.where(merchants.c.id == bindparam("id"))
+KNOWN = SELECT.outerjoin_from(
+    merchant_terms, merchants, merchants.c.id == merchant_terms.c.merchant_id
+)
+KNOWN = KNOWN.where(merchant_terms.c.merchant_id == bindparam("id")).limit(1)
 AMONG = merchants.c.id.in_(bindparam("ids", expanding=True))
 LABELLED_FRAUD = exists().where(
     labels.c.merchant_id == merchants.c.id,
@@ -27,6 +31,7 @@ STATES = select(*merchants.c["id", "standing", "alert_id", "hold_id", "erased_at
 STATES = STATES.where(AMONG)
 # SQLite takes 32,766 values a statement.
 IDS_AT_ONCE = 10_000
+LAST_CHARACTER = "\U0010ffff"
 
 
 @dataclass
@@ -68,8 +73,10 @@ def standing(connection: Connection, merchant_id: str) -> Standing:
 
 def get(connection: Connection, merchant_id: str) -> Merchant | None:
     """None for a merchant that was never described, alerted, labelled, held or remembered."""
-    known = connection.scalar(select(exists().where(merchant_terms.c.merchant_id == merchant_id)))
-    return read(connection, merchant_id) if known else None
+    row = connection.execute(KNOWN, {"id": merchant_id}).first()
+    if row is None:
+        return None
+    return Merchant(*row) if row.id else Merchant(merchant_id)
 
 
 def get_many(connection: Connection, merchant_ids: Collection[str]) -> dict[str, Merchant]:
@@ -144,12 +151,17 @@ def save_standings(connection: Connection, standings: Sequence[Standing]) -> Non
     put(connection, rows)
 
 
+def starts_with(text: str) -> ColumnElement[bool]:
+    """A condition on `merchant_terms`, as a range that its index serves."""
+    return (merchant_terms.c.term >= fold(text)) & (
+        merchant_terms.c.term <= fold(text) + LAST_CHARACTER
+    )
+
+
 def matching_ids(connection: Connection, text: str, limit: int) -> list[str]:
     """The merchants of the first `limit` terms that start with the text, repeats included."""
     query = select(merchant_terms.c.merchant_id).order_by(merchant_terms.c.term).limit(limit)
-    return list(
-        connection.scalars(query.where(merchant_terms.c.term.between(*starting_with(text))))
-    )
+    return list(connection.scalars(query.where(starts_with(text))))
 
 
 def find(connection: Connection, text: str, limit: int) -> list[Merchant]:

@@ -3,7 +3,6 @@
 import unicodedata
 
 MAX_WORDS = 8
-LAST_CHARACTER = "\U0010ffff"
 
 
 def fold(text: str) -> str:
@@ -15,8 +14,3 @@ def fold(text: str) -> str:
 def terms_of(merchant_id: str, name: str | None = None) -> set[str]:
     words = fold(name or "").split()
     return {fold(merchant_id), *(" ".join(words[i:]) for i in range(min(len(words), MAX_WORDS)))}
-
-
-def starting_with(text: str) -> tuple[str, str]:
-    """The range of the terms that a search finds."""
-    return fold(text), fold(text) + LAST_CHARACTER

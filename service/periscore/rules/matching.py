@@ -1,13 +1,15 @@
 """Which rules the rows of a batch meet."""
 
+import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from periscore.inference.rows import Columns, Row
-from periscore.inference.values import Matrix
+from periscore.inference.values import Matrix, number
 from periscore.rules.rule import Condition, Rule, applies, check
 
 COMPARE = {
@@ -31,38 +33,54 @@ def texts_meet(condition: Condition, texts: Sequence[str | None]) -> NDArray[np.
     return np.array([t is not None and compare(t.lower(), wanted) for t in texts], np.bool_)
 
 
+def as_number(value: object) -> float:
+    try:
+        return number(value)
+    except ValueError:
+        return math.nan
+
+
 class Matcher:
-    """The rules that a model's columns can apply. It is false when there are none."""
+    """Rules as a model's rows meet them. It is false when there are none.
+
+    `others` are the names in the rules that the model has no column for.
+    """
 
     def __init__(self, rules: Sequence[Rule], columns: Columns) -> None:
         self._columns = columns
+        self.others = {c.feature for rule in rules for c in rule.when} - columns.index.keys()
         self._conditions = {
-            rule.id: check(rule, columns.features).when
+            rule.id: check(rule, columns.features, self.others).when
             for rule in rules
-            if applies(rule, columns.features)
+            if applies(rule, columns.features, self.others)
         }
 
     def __bool__(self) -> bool:
         return bool(self._conditions)
 
-    def match(self, matrix: Matrix, rows: Sequence[Row]) -> list[Sequence[int]]:
-        """For each row, the ids of the rules that it meets. `matrix` is the rows, stacked."""
+    def match(
+        self, matrix: Matrix, rows: Sequence[Row], others: Sequence[Mapping[str, Any]] = ()
+    ) -> list[Sequence[int]]:
+        """For each row, the ids of the rules that it meets.
+
+        `matrix` is the rows, stacked. `others` has each row's values that the model does not read.
+        """
+
+        def meet(condition: Condition, among: NDArray[np.intp]) -> NDArray[np.bool_]:
+            column = self._columns.index.get(condition.feature)
+            if column is None:
+                sent = [others[i].get(condition.feature) if others else None for i in among]
+                return numbers_meet(condition, np.array(list(map(as_number, sent)), np.float32))
+            if column in self._columns.codes:
+                return texts_meet(condition, [rows[i].texts.get(column) for i in among])
+            return numbers_meet(condition, matrix[among, column])
+
         met: list[Sequence[int]] = [()] * len(rows)
         for rule_id, conditions in self._conditions.items():
-            for i in self._meeting(conditions, matrix, rows):
+            left = np.arange(len(rows))
+            for condition in conditions:
+                if len(left):
+                    left = left[meet(condition, left)]
+            for i in left:
                 met[i] = (*met[i], rule_id)
         return met
-
-    def _meeting(
-        self, conditions: Sequence[Condition], matrix: Matrix, rows: Sequence[Row]
-    ) -> NDArray[np.intp]:
-        left = np.arange(len(rows))
-        for condition in conditions:
-            column = self._columns.index[condition.feature]
-            if column in self._columns.codes:
-                left = left[texts_meet(condition, [rows[i].texts.get(column) for i in left])]
-            else:
-                left = left[numbers_meet(condition, matrix[left, column])]
-            if not len(left):
-                break
-        return left

@@ -1,6 +1,6 @@
 """A rule, and whether a model can apply it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -49,32 +49,38 @@ class Rule(Draft):
     created_by: str
 
 
-def check(draft: Draft, features: Sequence[Feature]) -> Draft:
-    """The draft with each value as its feature reads it. Raises if it could never be met."""
-    by_name = {feature.name: feature for feature in features}
+def check(draft: Draft, features: Sequence[Feature], others: Collection[str] = ()) -> Draft:
+    """The draft with each value as its feature reads it. Raises if it could never be met.
+
+    `others` are numbers that come with each row although the model does not read them.
+    """
+    kinds = dict.fromkeys(others, "number") | {feature.name: feature.kind for feature in features}
     conditions = []
     for i, condition in enumerate(draft.when):
-        if (feature := by_name.get(condition.feature)) is None:
-            reason = "is not a feature of the live model." + suggestion(condition.feature, by_name)
+        if condition.feature not in kinds:
+            reason = "is not a feature of the live model." + suggestion(condition.feature, kinds)
             raise FieldError(f"when.{i}.feature", reason)
-        if feature.kind == "category":
+        value: float | str | None
+        if kinds[condition.feature] == "category":
             if condition.op not in ("==", "!="):
                 raise FieldError(f"when.{i}.op", "must be == or != for a category")
-            if (text := category(condition.value)) is None:
+            if (value := category(condition.value)) is None:
                 raise FieldError(f"when.{i}.value", "must name a category")
-            conditions.append(condition.model_copy(update={"value": text}))
-            continue
-        try:
-            conditions.append(condition.model_copy(update={"value": number(condition.value)}))
-        except ValueError:
-            raise FieldError(f"when.{i}.value", "must be a number, such as 1500 or 0.015") from None
+        else:
+            try:
+                value = number(condition.value)
+            except ValueError:
+                raise FieldError(
+                    f"when.{i}.value", "must be a number, like 1500 or 0.015"
+                ) from None
+        conditions.append(condition.model_copy(update={"value": value}))
     return draft.model_copy(update={"when": conditions})
 
 
-def applies(draft: Draft, features: Sequence[Feature]) -> bool:
-    """A rule rests while the live model lacks one of its features."""
+def applies(draft: Draft, features: Sequence[Feature], others: Collection[str] = ()) -> bool:
+    """A rule rests while one of its features is not there."""
     try:
-        check(draft, features)
+        check(draft, features, others)
     except FieldError:
         return False
     return True

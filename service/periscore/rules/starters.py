@@ -1,6 +1,6 @@
 """Rules to start from."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from periscore.inference.manifest import Feature
 from periscore.rules.rule import Comparison, Condition, Draft, applies
@@ -16,7 +16,7 @@ def alert_when(name: str, *conditions: tuple[str, Comparison, float]) -> Draft:
     return Draft(name=name, when=when, then="alert")
 
 
-def starters(features: Sequence[Feature]) -> list[Draft]:
+def starters(features: Sequence[Feature], others: Collection[str] = ()) -> list[Draft]:
     """Those that a model with these features can apply."""
     typical = next((f.typical for f in features if f.name == "volume_7d"), None)
     large = float(f"{LARGE_WEEK * typical:.1g}") if isinstance(typical, float) and typical else 1e4
@@ -42,4 +42,4 @@ def starters(features: Sequence[Feature]) -> list[Draft]:
             ("txn_count_7d", ">=", 10),
         ),
     ]
-    return [draft for draft in drafts if applies(draft, features)]
+    return [draft for draft in drafts if applies(draft, features, others)]

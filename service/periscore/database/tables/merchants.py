@@ -16,6 +16,7 @@ merchants = Table(
     Column("alert_id", BigInteger),
     Column("hold_id", BigInteger),
     Column("erased_at", Instant),
+    Index("ix_merchants_standing", "standing", "id"),
 )
 
 # What a search may start with: the id, and the name from each of its words on, all folded.

@@ -90,6 +90,7 @@ def create_merchants_and_holds() -> None:
         sa.Column("alert_id", sa.BigInteger),
         sa.Column("hold_id", sa.BigInteger),
         sa.Column("erased_at", Instant),
+        sa.Index("ix_merchants_standing", "standing", "id"),
     )
     op.create_table(
         "merchant_terms",

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import partial
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -79,11 +78,13 @@ def column_of(feature: str) -> str:
 async def preview(database: Database, ledger: History, draft: Draft) -> Preview:
     """The draft must have been through `check`."""
     sample = await ledger.recent_rows(DAYS) if ledger.feeds_the_model else None
-    if sample and len(sample.rows):
-        gather = partial(from_ledger, sample=sample)
-    else:
-        gather = partial(from_decisions)
-    return await database.read(lambda c: summarise(c, draft, gather(c, draft)))
+
+    def read(connection: Connection) -> Preview:
+        if sample and len(sample.rows):
+            return summarise(connection, draft, from_ledger(connection, draft, sample))
+        return summarise(connection, draft, from_decisions(connection, draft))
+
+    return await database.read(read)
 
 
 def from_ledger(connection: Connection, draft: Draft, sample: Sample) -> Evidence:

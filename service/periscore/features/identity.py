@@ -8,7 +8,7 @@ from periscore.features.account import Account
 from periscore.features.record import AMOUNT_UNITS, RECORD, TYPE
 from periscore.features.vocabulary import UNFINISHED
 
-REPEATED = "repeated or corrected by another row"
+REPEATED = "repeated"
 KEY = ["merchant", "id", "type"]
 # Several refunds or disputes may share their payment's id. This tells them apart.
 NUMBER = "number"
@@ -57,12 +57,14 @@ def one_for_each_id(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
     """
     before = len(rows)
     rows = rows.sort("order").unique([*KEY, "step", "time", "amount"], keep="last")
+    account.skip(REPEATED, before - len(rows))
+    before = len(rows)
     may_be_several = (pl.col("type") != "payment") & (pl.col("step") > 0)
     number = pl.int_range(pl.len(), dtype=pl.UInt32).over(*KEY, "step", order_by=["time", "order"])
     rows = rows.with_columns(pl.when(may_be_several).then(number).otherwise(0).alias(NUMBER))
     key = [*KEY, NUMBER]
     rows = rows.sort("order").unique([*key, "step"], keep="last")
-    account.skip(REPEATED, before - len(rows))
+    account.skip("replaced by a later row with the same id", before - len(rows))
 
     outcome = pl.struct("stage", "status")
     latest = [

@@ -1,6 +1,7 @@
 """Currencies: their codes, their minor units, and the rates between them."""
 
 from collections.abc import Collection
+from unicodedata import normalize
 
 import polars as pl
 from iso4217 import Currency
@@ -17,7 +18,10 @@ MOST_CURRENCIES = 1000
 
 
 def to_currencies(cells: pl.Series) -> pl.Series:
-    return to_categories(cells, lambda code: NUMERIC_CODES.get(code, code.upper()))
+    def code_of(text: str) -> str:
+        return NUMERIC_CODES.get(text) or normalize("NFKC", text).upper().removesuffix(".")
+
+    return to_categories(cells, code_of)
 
 
 def to_amounts(cells: pl.Series, currencies: pl.Series, *, minor_units: bool) -> pl.Series:

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from periscore.features.account import Account
-from periscore.features.identity import merged, with_stable_ids
+from periscore.features.identity import NUMBER, merged, with_stable_ids
 from periscore.features.intake import Intake
 from periscore.features.layout import USUAL_LAYOUT, FileLayout
 from periscore.features.record import RECORD, hashed
@@ -81,15 +81,20 @@ class Transactions:
             if not parts:
                 raise self._nothing_left()
             merchants, folders = shares(parts, Path(scratch))
-            batches = self._batches(counted(folders, stage, len(folders), report))
+            batches = self._batches(
+                counted(folders, stage, len(folders), report), readable=readable
+            )
             yield Sorted(
                 merchants, self._intake.currencies, pl.concat(earliest).min()["time"], batches
             )
 
-    def _batches(self, folders: Iterator[Path]) -> Iterator[pl.DataFrame]:
+    def _batches(self, folders: Iterator[Path], *, readable: bool) -> Iterator[pl.DataFrame]:
         for folder in folders:
             rows = pl.scan_ipc(list(folder.iterdir()), glob=False, hive_partitioning=False)
-            share = merged(rows.collect(), self.account).sort("merchant", "time")
+            share = merged(rows.collect(), self.account)
+            share = (share if readable else share.drop("id", NUMBER, strict=False)).sort(
+                "merchant", "time"
+            )
             self.account.add(share)
             sizes = share["merchant"].rle().struct["len"]
             self.account.merchants += len(sizes)

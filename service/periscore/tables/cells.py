@@ -13,7 +13,7 @@ YES_OR_NO = {
 }
 LABELS = {**YES_OR_NO, "fraud": True, "legitimate": False, "unsure": False}
 NULL_MARKERS = sorted({*MISSING_WORDS, "none", "-", "<na>", "<null>", "(null)", "[null]"})
-INVISIBLE = "[\u200b\u200e\u200f\u2060\ufeff]"
+INVISIBLE = "[\\x00\u200b\u200e\u200f\u2060\ufeff]"
 SCIENTIFIC = r"^\s*-?\d([.,]\d+)?[eE]\+\d+\s*$"
 # Most ids are ASCII letters, digits, dashes and underscores, and need no more than this one look.
 UNUSUAL_ID = r"[^0-9A-Za-z_-]|^(?:-|[Nn][A-Za-z]{1,3})?$"

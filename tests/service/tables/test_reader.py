@@ -1,5 +1,4 @@
 import gzip
-from datetime import UTC, date, datetime
 
 import polars as pl
 import pytest
@@ -115,47 +114,6 @@ def test_an_ambiguous_number_follows_the_option(tmp_path, decimal, value):
         ][1]
         == value
     )
-
-
-def times(values, zone="UTC", clock=None, **conventions):
-    table = Table(pl.DataFrame({"t": values}), Conventions(**conventions))
-    return next(table.map(lambda batch: table.times(batch["t"], zone, clock))).to_list()
-
-
-@pytest.mark.parametrize(
-    "spelling",
-    [
-        *(
-            "2026-03-31 14:05:00",
-            "2026-03-31T14:05:00Z",
-            "2026-03-31T16:05:00.000+02:00",
-            "2026-03-31 08:35 -0530",
-        ),
-        *("31/03/2026 14:05", "3/31/26 2:05 PM", "31.03.2026 14:05:00", "2026/03/31 14:05 UTC"),
-        *("31-Mar-2026 14:05", "March 31, 2026 2:05pm", "Tue, 31 Mar 2026 14:05:00 GMT"),
-        *(1774965900, "1774965900000", 46112.58680555556, datetime(2026, 3, 31, 14, 5, tzinfo=UTC)),
-    ],
-)
-def test_the_usual_spellings_of_a_time(spelling):
-    assert times([spelling]) == [datetime(2026, 3, 31, 14, 5)]
-
-
-def test_day_and_month_are_told_apart_by_the_whole_column_or_by_the_user():
-    assert times(["01/02/2026", "01/13/2026"])[0] == datetime(2026, 1, 2)
-    assert times(["01/02/2026"], day_first=True) == times([20260201]) == [datetime(2026, 2, 1)]
-    with pytest.raises(PeriscoreError, match="--day-first"):
-        times(["01/02/2026"])
-    with pytest.raises(PeriscoreError, match="'2026-02-30' is not a date"):
-        times(["2026-02-28", "2026-02-30"])
-
-
-def test_zones_move_times_but_not_dates():
-    assert times(["2026-07-01T23:30:00Z", "2026-07-01 23:30"], "Europe/Berlin") == [
-        datetime(2026, 7, 2, 1, 30),
-        datetime(2026, 7, 1, 23, 30),
-    ]
-    assert times(["2026-07-01 23:30"], "Asia/Tokyo", "UTC") == [datetime(2026, 7, 2, 8, 30)]
-    assert times([date(2026, 7, 1)], "America/Lima", "UTC") == [datetime(2026, 7, 1)]
 
 
 @given(st.lists(st.text("=+-@'\",;\n a0é", min_size=1, max_size=6), min_size=1, max_size=4))

@@ -9,9 +9,10 @@ from periscore.features.account import Account
 from periscore.features.layout import FileLayout, find_roles
 from periscore.features.money import MOST_CURRENCIES, to_amounts, to_currencies
 from periscore.features.record import TYPE
+from periscore.features.refunds import RefundColumn
 from periscore.features.vocabulary import Vocabulary
-from periscore.inference.frames import CellError, fold, parse_numbers, refuse, to_categories
-from periscore.tables.cells import YES_OR_NO, to_countries, to_ids, to_labels, to_words
+from periscore.inference.frames import CellError, to_categories
+from periscore.tables.cells import to_countries, to_ids, to_labels, to_words
 from periscore.tables.reader import Table
 from periscore.tables.times import to_moments, usual_clock
 from periscore.zones import zone_named
@@ -39,9 +40,7 @@ class Intake:
         self.roles = find_roles(table, layout)
         self.time_columns = [table.require(name) for name in layout.time]
         self.clock = layout.clock or usual_clock(self.time_columns, layout.timezone)
-        # Unless the column's name tells, the first cells that are not zero do.
-        says_amount = "amount" in fold(self.roles.get("refund", ""))
-        self._refunds_are_amounts: bool | None = says_amount or None
+        self._refunds = RefundColumn(self.roles["refund"]) if "refund" in self.roles else None
         self.currencies: set[str] = set()
 
     def batches(self) -> Iterator[pl.DataFrame]:
@@ -85,26 +84,10 @@ class Intake:
 
     def _read_words(self, batch: pl.DataFrame) -> pl.DataFrame:
         types = self._text(batch, "type")
-        if "refund" in self.roles and not self._holds_amounts(batch[self.roles["refund"]]):
-            flags = {word: "refund" if yes else None for word, yes in YES_OR_NO.items()}
-            marked = to_categories(batch[self.roles["refund"]], lambda w: flags.get(w.lower(), w))
-            types = types.fill_null(marked).alias(
-                types.name if "type" in self.roles else marked.name
-            )
+        if self._refunds:
+            marked = self._refunds.types(batch)
+            types = types.fill_null(marked) if "type" in self.roles else marked
         return self._vocabulary.read(types, self._text(batch, "status"))
-
-    def _holds_amounts(self, cells: pl.Series) -> bool:
-        """The refund column may hold yes or no, a type, or the part of the sale that was refunded."""
-        numbers, stray = parse_numbers(cells)
-        is_amount = (numbers != 0) & (numbers != 1)
-        if self._refunds_are_amounts is None and (stray.any() or (numbers != 0).any()):
-            self._refunds_are_amounts = not stray.any() and is_amount.any()
-        if not self._refunds_are_amounts:
-            reason = (
-                "is neither yes nor no. If these are amounts, put 'amount' in the column's name."
-            )
-            refuse(cells, is_amount, reason)
-        return bool(self._refunds_are_amounts)
 
     def _records(self, batch: pl.DataFrame, read: pl.DataFrame) -> pl.DataFrame:
         layout, cells = self._layout, {role: batch[name] for role, name in self.roles.items()}
@@ -119,8 +102,8 @@ class Intake:
             if len(self.currencies) > MOST_CURRENCIES:
                 raise PeriscoreError(f"column {currencies.name!r} does not hold currencies.")
         fields["amount"] = to_amounts(cells["amount"], currencies, minor_units=layout.minor_units)
-        if "refund" in cells:
-            parts = cells["refund"] if self._refunds_are_amounts else currencies.clear(len(batch))
+        if self._refunds:
+            parts = self._refunds.parts(batch, cells["amount"])
             fields["refunded"] = to_amounts(parts, currencies, minor_units=layout.minor_units).abs()
         rows = read.with_columns(time=moments.instants, timed=moments.timed, **fields)
         outgoing = rows["either_way"] & (rows["amount"] < 0).fill_null(False)

@@ -53,7 +53,7 @@ class Transactions:
 
     def records(self, report: Report = silent) -> Iterator[pl.DataFrame]:
         """Whole records, with any `label`. Each has an id, which is the same in every run."""
-        with self.sorted(None, "Sending transactions", report, readable=True) as found:
+        with self.sorted(None, "Going through merchants", report, readable=True) as found:
             for batch in found.batches:
                 absent = {n: pl.lit(None, dtype) for n, dtype in RECORD.items() if n not in batch}
                 absent["merchant_id"] = pl.lit(found.merchants.gather(batch["merchant"]))

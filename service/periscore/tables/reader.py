@@ -189,7 +189,8 @@ class Table:
     def times(self, cells: pl.Series, zone: str = "UTC", clock: str | None = None) -> pl.Series:
         """A batch's column as wall-clock times in `zone`. See `to_moments`."""
         moments = to_moments([cells], self.time_column(cells.name), zone, clock)
-        return to_clock(moments.instants, zone).alias(cells.name)
+        times = to_clock(moments.instants, zone)
+        return times.zip_with(moments.timed, times.dt.truncate("1d")).alias(cells.name)
 
     def _time_column(self, name: str) -> TimeColumn:
         def whole() -> Iterator[pl.Series]:

@@ -14,7 +14,9 @@ DATE = (
     rf"^{WEEKDAY}(?<a>\d{{1,4}}|{MONTH})(?<mark>[-/. ])\s*(?<b>\d{{1,2}}|{MONTH})"
     r"[-/., ]+(?<c>\d{1,4})"
 )
-CLOCK = r"(?<h>\d{1,2}):(?<m>\d\d)(?::(?<s>\d\d)(?<fraction>[.,]\d+)?)?\s*(?:(?<half>[ap])\.?m\.?)?"
+CLOCK = (
+    r"(?<h>\d{1,2}):(?<m>\d\d)(?::(?<s>\d\d)(?<fraction>[.,]\d+)?)?\s*(?:(?<half>[ap])\.?m\b\.?)?"
+)
 ZONE = r"(?<zone>[a-z+(\[-].{0,60})?"
 MOMENT = rf"{DATE}(?:[t, ]+{CLOCK}\s*{ZONE})?$"
 YEAR_LAST = r"^\s*(?<a>\d{1,2})[-/ ](?<b>\d{1,2})[-/ ]\d{2}"

@@ -18,13 +18,11 @@ from periscore.tables.time_spellings import (
     MONTHS,
     YEAR_LAST,
     Written,
-    from_numbers,
-    looks_like_dates,
 )
 from periscore.tables.written_zones import meaning_of
 from periscore.zones import DAY, offsets_at, to_instants, zone_named
 
-__all__ = ["check_zone", "from_numbers", "looks_like_dates"]
+__all__ = ["check_zone"]
 check_zone = zone_named
 
 NOT_A_TIME = "is not a date or time. Write it as 2027-01-31 or 2027-01-31 14:05:00."
@@ -119,12 +117,12 @@ def to_moments(
 
     place(~timed, zone)
     place(timed & zones.is_null(), clock)
-    for name in zones.filter(timed).drop_nulls().unique(maintain_order=True):
-        chosen = timed & zones.eq_missing(name)
+    for name in zones.drop_nulls().unique(maintain_order=True):
+        chosen = zones.eq_missing(name)
         origin = meaning_of(name, clock, times[int(chosen.arg_max() or 0)].year)
         if origin is None:
             refuse(cells, chosen, UNKNOWN_ZONE)
-        place(chosen, origin or 0)
+        place(chosen & timed, origin or 0)
     return Moments(pl.Series(instants).cast(pl.Datetime("us", "UTC")), timed)
 
 

@@ -70,7 +70,7 @@ def test_the_same_layout_gives_the_same_columns(features):
 def test_currencies_are_converted_and_round_in_their_own(features):
     frame = daily(1).with_columns(merchant_id=pl.lit("a"), amount=pl.Series([25, 3000]))
     frame = frame.with_columns(currency=pl.Series(["usd", "jpy"]))
-    rows = features(frame, rates={"Currency": ["USD", "JPY"], "Rate": [2, 0.007]})
+    rows = features(frame, rates={"Currency": ["USD", "JPY"], "Rate": [2.0, 0.007]})
     assert rows.select("volume_1d", "round_amount_share_1d").row(0) == (71, 0.5)
     assert "JPY, USD, which cannot be added up" in features(frame, ok=False)
     for rates, said in (

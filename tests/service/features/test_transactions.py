@@ -60,6 +60,7 @@ def test_a_dispute_or_a_payout_is_neither_sale_nor_refund_whatever_its_sign():
     ("columns", "expected"),
     [
         ({"refund": ["yes", "no"]}, [sale(80), refund(20)]),
+        ({"refunded": [True, False]}, [sale(20), sale(80), refund(20)]),
         ({"refund": [1, 0]}, [sale(80), refund(20)]),
         ({"refund": ["Return", "Sale"]}, [sale(80), refund(20)]),
         ({"refund": [0, 5]}, [sale(20), sale(80), refund(5)]),

@@ -1,21 +1,105 @@
 """A worker's part in the ledger."""
 
-from collections.abc import AsyncIterator
+import asyncio
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
+from datetime import datetime
+from functools import partial
+from typing import Any
 
+import anyio
+from sqlalchemy import Connection
+
+from periscore.database.engine import Database, database_url
 from periscore.engine.engine import Engine
-from periscore.engine.explainer import Explainer
 from periscore.engine.follower import Follower
-from periscore.monitoring.metrics import Counters
+from periscore.inference.recipe import Recipe
+from periscore.merchants import store as merchant_store
+from periscore.merchants.store import Merchant
 from periscore.settings import Settings
+from periscore.transactions import erasure, pending, store, whole_merchants
+from periscore.transactions.assessment import Assessment
+from periscore.transactions.background import Background
+from periscore.transactions.in_force import InForce
+from periscore.transactions.intake import Intake
+from periscore.transactions.scoring import Scoring
+from periscore.transactions.terms import Terms
+from periscore.transactions.times import END, to_micros
+from periscore.transactions.whole_merchants import Sample
 
 
 class Ledger:
-    """What the routes for transactions and merchants call."""
+    """What routes and pages call. Those who wait have a pool apart from the queue's."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        pools: tuple[Database, Database],
+        follower: Follower,
+        engine: Engine,
+    ) -> None:
+        self._requests, self._queue = pools
+        self._in_force = InForce(self._requests, follower)
+        self._scoring = Scoring(self._queue, engine, self._in_force)
+        self.intake = Intake(settings, self._requests)
+        self.background = Background(settings, self._queue, self._scoring, self._in_force)
+
+    @property
+    def terms(self) -> Terms:
+        return self._in_force.terms
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.terms.recipe
+
+    @property
+    def notice(self) -> str | None:
+        """Why transactions are not scored, or what is assumed in scoring them."""
+        return self.terms.notice
+
+    @property
+    def feeds_the_model(self) -> bool:
+        return self.terms.live is not None
+
+    async def check(self, merchant_id: str) -> tuple[Assessment | None, Merchant]:
+        """A merchant and its standing, after every transaction that has been acknowledged."""
+        standing = partial(merchant_store.read, merchant_id=merchant_id)
+        return await self._scoring.check(merchant_id, self._requests, standing)
+
+    async def current(self, merchant_id: str) -> Assessment | None:
+        assessment, _ = await self.check(merchant_id)
+        return assessment
+
+    async def at(self, merchant_id: str, moment: datetime) -> Assessment | None:
+        return await self._scoring.at(merchant_id, to_micros(moment))
+
+    async def recent_rows(self, days: int = 30) -> Sample:
+        sample = partial(whole_merchants.recent_rows, self._queue, self.recipe, days)
+        return await anyio.to_thread.run_sync(sample, abandon_on_cancel=True)
+
+    async def describe(
+        self, merchant_id: str, name: str | None, attributes: Mapping[str, Any] | None
+    ) -> Merchant:
+        def write(connection: Connection) -> Merchant:
+            if attributes is not None and store.extents(connection, [merchant_id]) != [None]:
+                pending.add(connection, {merchant_id: END})
+            return merchant_store.describe(connection, merchant_id, name, attributes)
+
+        return await self._requests.write(write)
+
+    async def erase(self, merchant_id: str, actor: str) -> None:
+        await self._queue.write(partial(erasure.erase, merchant_id=merchant_id, actor=actor), 300)
 
 
 @asynccontextmanager
 async def open_ledger(
-    settings: Settings, follower: Follower, engine: Engine, explainer: Explainer, counters: Counters
+    settings: Settings, follower: Follower, engine: Engine, *_unused: object
 ) -> AsyncIterator[Ledger]:
-    yield Ledger()
+    with Database(database_url(settings)) as requests, Database(database_url(settings)) as queue:
+        ledger = Ledger(settings, (requests, queue), follower, engine)
+        task = asyncio.create_task(ledger.background.run(follower))
+        try:
+            yield ledger
+        finally:
+            task.cancel()
+            await asyncio.wait([task])

@@ -1,5 +1,166 @@
-"""Routes for merchants."""
+"""A merchant: the check before its payout, its onboarding facts, and its erasure."""
 
-from fastapi import APIRouter
+import time
+from dataclasses import asdict
+from datetime import datetime
+from functools import partial
+from typing import Annotated, Any, Literal
 
+from fastapi import APIRouter, Response
+from pydantic import AfterValidator, BaseModel, Field, StrictBool, StrictInt
+
+from periscore.access.principal import Scope
+from periscore.engine.explainer import Explainer
+from periscore.errors import NotFoundError
+from periscore.fields import Name, Text
+from periscore.inference.reasons import Reason
+from periscore.inference.values import number
+from periscore.merchants import store
+from periscore.merchants.standing import StandingName
+from periscore.transactions.assessment import Assessment
+from periscore.web.api import bodies
+from periscore.web.api.guard import Admin, needs
+from periscore.web.api.ids import MerchantId
+from periscore.web.api.problems import documented
+from periscore.web.api.schemas import Body
+from periscore.web.dependencies import AppCache, AppCounters, AppDatabase, AppExplainer, AppLedger
+
+MAX_ATTRIBUTES = 1000
+PATH = "/merchants/{merchant_id:id}"
 router = APIRouter(tags=["Merchants"])
+
+
+def fitting(value: Any) -> Any:
+    if isinstance(value, int | float):
+        number(value)
+    return value
+
+
+Attribute = Annotated[StrictBool | StrictInt | Text | float | None, AfterValidator(fitting)]
+
+
+class Onboarding(Body):
+    """A field that is left out stays as it was."""
+
+    name: Name | None = None
+    attributes: dict[Name, Attribute] | None = Field(
+        None,
+        max_length=MAX_ATTRIBUTES,
+        description="The columns of `periscore features --merchants`. They replace all earlier ones.",
+    )
+
+
+class Described(BaseModel):
+    merchant_id: str
+    name: str | None
+    attributes: dict[str, Any]
+
+
+class PayoutCheck(BaseModel):
+    """The fields from `as_of` on are empty where there is no transaction or no model to give them."""
+
+    merchant_id: str
+    standing: StandingName = Field(description="`review` is an open alert.")
+    payouts: Literal["allow", "hold"]
+    alert: int | None
+    hold: int | None
+    name: str | None
+    attributes: dict[str, Any]
+    notice: str | None = Field(description="Why transactions are not scored, or what is assumed.")
+    as_of: datetime | None = Field(None, description="The time of the latest transaction.")
+    score: float | None = None
+    p_value: float | None = None
+    flagged: bool = False
+    model: str | None = None
+    degraded: list[Literal["model", "currency", "features"]] = Field(
+        [],
+        description="No model could be fed; an amount of the last 30 days is unknown; too much is missing.",
+    )
+    money_at_risk: float | None = Field(None, description="The last 30 days' sales less refunds.")
+    not_paid_out: float | None = Field(
+        None, description="That, less those days' payouts, if it had any."
+    )
+    features: dict[str, float | str | None] = Field({}, description="The model's; null is unknown.")
+    reasons: list[Reason] = Field([], description="For a flagged merchant, or with `explain`.")
+
+
+UNASSESSED = {
+    name: f.default for name, f in PayoutCheck.model_fields.items() if not f.is_required()
+}
+
+
+async def assessed(
+    assessment: Assessment, explainer: Explainer, *, explain: bool
+) -> dict[str, Any]:
+    fields = {
+        "as_of": assessment.as_of,
+        "degraded": assessment.degraded,
+        "money_at_risk": assessment.money_at_risk,
+        "not_paid_out": assessment.not_paid_out,
+    }
+    if (decision := assessment.decision) is None:
+        return fields | {"features": assessment.features}
+    reasons, columns = decision.reasons, decision.scorer.columns
+    if reasons is None and (explain or decision.flagged):
+        reasons = await explainer.of_row(decision.scorer, decision.row)
+    return fields | {
+        "score": decision.score,
+        "p_value": decision.p_value,
+        "flagged": decision.flagged,
+        "model": decision.scorer.id,
+        "features": dict.fromkeys(columns.names) | columns.by_name(decision.row),
+        "reasons": reasons or [],
+    }
+
+
+@router.get(
+    PATH,
+    response_model=PayoutCheck,
+    responses=documented(404, 422),
+    dependencies=[needs(Scope.SCORE)],
+)
+async def check_merchant(
+    merchant_id: MerchantId,
+    ledger: AppLedger,
+    database: AppDatabase,
+    explainer: AppExplainer,
+    counters: AppCounters,
+    explain: bool = False,
+) -> Response:
+    """Check a merchant before a payout.
+
+    The answer reflects every transaction that was acknowledged before the call, or else is 503.
+    """
+    started = time.perf_counter()
+    assessment, merchant = await ledger.check(merchant_id)
+    if assessment is None and not await database.read(partial(store.get, merchant_id=merchant_id)):
+        raise NotFoundError("Nothing is known of this merchant.")
+    answer = {
+        **asdict(merchant.state),
+        "name": merchant.name,
+        "attributes": merchant.attributes,
+        "notice": ledger.notice,
+        **UNASSESSED,
+        "degraded": [] if ledger.feeds_the_model else ["model"],
+        **(await assessed(assessment, explainer, explain=explain) if assessment else {}),
+    }
+    counters.latency["/merchants"].observe(time.perf_counter() - started)
+    return Response(bodies.encode(answer), media_type="application/json")
+
+
+@router.put(PATH, responses=documented(400, 413, 422), dependencies=[needs(Scope.SCORE)])
+async def describe_merchant(
+    merchant_id: MerchantId, body: Onboarding, ledger: AppLedger
+) -> Described:
+    """Keep a merchant's name and onboarding columns, and score it again with them."""
+    merchant = await ledger.describe(merchant_id, body.name, body.attributes)
+    return Described(merchant_id=merchant_id, name=merchant.name, attributes=merchant.attributes)
+
+
+@router.delete(PATH, status_code=204, responses=documented(422))
+async def erase_merchant(
+    merchant_id: MerchantId, admin: Admin, ledger: AppLedger, cache: AppCache
+) -> None:
+    """Erase a merchant from the database, the cache and the outbox. After a 503, send it again."""
+    await ledger.erase(merchant_id, admin.name)
+    await cache.forget(merchant_id)

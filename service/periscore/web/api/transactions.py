@@ -1,5 +1,138 @@
 """The route that takes transactions."""
 
-from fastapi import APIRouter
+import asyncio
+import re
+import time
+from collections.abc import Callable
+from typing import Any
 
-router = APIRouter(tags=["Transactions"])
+import msgspec
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, Field
+
+from periscore.access.principal import Scope
+from periscore.errors import FieldError, suggestion
+from periscore.transactions.pending import Lane
+from periscore.transactions.sent import Checker, Transaction
+from periscore.web.api import bodies
+from periscore.web.api.guard import needs
+from periscore.web.api.problems import Problem, ProblemDocument, as_problem, documented
+from periscore.web.dependencies import AppCounters, AppLedger
+
+MAX_ITEMS = 10_000
+# Other requests are let in after this many.
+CHECKED_AT_ONCE = 500
+router = APIRouter(tags=["Transactions"], dependencies=[needs(Scope.SCORE)])
+
+
+class Sent(msgspec.Struct, forbid_unknown_fields=True):
+    items: msgspec.Raw = msgspec.Raw()
+    columns: msgspec.Raw = msgspec.Raw()
+    rows: msgspec.Raw = msgspec.Raw()
+
+
+class Rejected(ProblemDocument):
+    index: int = Field(description="The item's place in the request, from 0.")
+
+
+class Receipt(BaseModel):
+    accepted: int = Field(description="New or corrected, and now on disk.")
+    duplicates: int = Field(description="Already there, or replaced later in the same request.")
+    rejected: list[Rejected]
+    notice: str | None = Field(description="Why transactions are not scored, or what is assumed.")
+
+
+SENT, ITEM = msgspec.json.Decoder(Sent), msgspec.json.Decoder(Transaction, strict=False)
+NAMED_FIELD = re.compile(r"^Object (?:contains|missing) (\w+) field `(.*)`", re.DOTALL)
+FIELDS = {field.name: field for field in msgspec.structs.fields(Transaction)}
+TRANSACTION = msgspec.json.schema(Transaction)["$defs"]["Transaction"]
+LIST = {"type": "array", "maxItems": MAX_ITEMS}
+FORMS = [
+    {"items": {**LIST, "items": TRANSACTION}},
+    {
+        "columns": {"type": "array", "items": {"enum": [*FIELDS]}},
+        "rows": {**LIST, "items": {"type": "array"}},
+    },
+]
+SCHEMA = {"anyOf": [{"type": "object", "properties": form, "required": [*form]} for form in FORMS]}
+EXAMPLE = {
+    "items": [{"id": "t-1", "merchant_id": "m-17", "time": "2027-01-02T15:04:05Z", "amount": 12.5}]
+}
+BODY = {"required": True, "content": {"application/json": {"schema": SCHEMA, "example": EXAMPLE}}}
+
+
+def read_item(item: bytes | msgspec.Raw) -> Transaction:
+    try:
+        transaction: Transaction = bodies.decode(item, ITEM)
+    except FieldError as error:
+        if named := NAMED_FIELD.match(error.reason):
+            unknown = f"is not a field of a transaction.{suggestion(named[2], FIELDS)}"
+            raise FieldError(named[2], unknown if named[1] == "unknown" else "is needed") from None
+        raise
+    return transaction
+
+
+def row_reader(sent: Sent) -> Callable[[msgspec.Raw], Transaction]:
+    columns = [bodies.decode_item(name) for name in bodies.split_items(sent.columns, len(FIELDS))]
+    if not all(isinstance(name, str) and name in FIELDS for name in columns) or len(
+        {*columns}
+    ) < len(columns):
+        raise FieldError("columns", f"must be different names among {', '.join(FIELDS)}")
+    if absent := [name for name, field in FIELDS.items() if field.required and name not in columns]:
+        raise FieldError("columns", f"must include {absent[0]}")
+
+    def read(row: msgspec.Raw) -> Transaction:
+        cells = bodies.decode_item(row)
+        if not isinstance(cells, list) or len(cells) != len(columns):
+            raise FieldError("rows", f"each must be an array of {len(columns)} values")
+        return read_item(bodies.encode(dict(zip(columns, cells, strict=True))))
+
+    return read
+
+
+@router.post(
+    "/transactions",
+    response_model=Receipt,
+    responses=documented(400, 413, 422),
+    openapi_extra={"requestBody": BODY},
+)
+async def add_transactions(request: Request, ledger: AppLedger, counters: AppCounters) -> Response:
+    """Store up to 10,000 transactions, as `items` or as a table's `columns` and `rows`.
+
+    A bad one is named, and the rest are kept. Sending any again does no harm. A table is taken
+    for a file, and is scored after live traffic.
+    """
+    started, sent = time.perf_counter(), bodies.decode(await request.body(), SENT)
+    read: Callable[[msgspec.Raw], Transaction]
+    if sent.items and not (sent.columns or sent.rows):
+        items, lane, read = sent.items, Lane.LIVE, read_item
+    elif sent.columns and sent.rows and not sent.items:
+        items, lane, read = sent.rows, Lane.BULK, row_reader(sent)
+    else:
+        raise FieldError("body", "must have either `items`, or `columns` and `rows`")
+    split = bodies.split_items(items, MAX_ITEMS)
+    checker = Checker(await ledger.intake.payer_key(), ledger.recipe.timezone)
+    rows, rejected = [], list[dict[str, Any]]()
+    for index, item in enumerate(split):
+        try:
+            rows.append(checker.row(read(item)))
+        except (FieldError, Problem) as error:
+            rejected.append({"index": index, **as_problem(error).document()})
+        if not (index + 1) % CHECKED_AT_ONCE:
+            await asyncio.sleep(0)
+    accepted = await ledger.intake.append(rows, lane)
+    duplicates = len(rows) - accepted
+    for result, count in {
+        "accepted": accepted,
+        "duplicate": duplicates,
+        "rejected": len(rejected),
+    }.items():
+        counters.transactions[result].inc(count)
+    counters.latency["/transactions"].observe(time.perf_counter() - started)
+    receipt = {
+        "accepted": accepted,
+        "duplicates": duplicates,
+        "rejected": rejected,
+        "notice": ledger.notice,
+    }
+    return Response(bodies.encode(receipt), media_type="application/json")

@@ -1,0 +1,52 @@
+"""Keeping the terms current without waiting for the follower's next look."""
+
+import asyncio
+
+from sqlalchemy import Connection
+
+from periscore.database.engine import Database
+from periscore.engine.follower import Follower
+from periscore.merchants import holds
+from periscore.rules import store as rules
+from periscore.transactions.statements import Statement
+from periscore.transactions.terms import Terms
+
+STATE = Statement(
+    """SELECT coalesce(first_time, 0), coalesce((SELECT max(id) FROM changes), 0)
+    + coalesce((SELECT max(id) FROM rollouts), 0) FROM ledger"""
+)
+
+
+def read_state(connection: Connection) -> tuple[int, int]:
+    """The ledger's first time, and a number that differs once a model, rate or rule has changed."""
+    state: tuple[int, int] = STATE.run(connection)[0]
+    return state
+
+
+def read_policy(connection: Connection) -> tuple[int, list[int], float | None]:
+    _, change = read_state(connection)
+    return change, [rule.id for rule in rules.active(connection)], holds.rate(connection)
+
+
+class InForce:
+    def __init__(self, database: Database, follower: Follower) -> None:
+        self._database, self._follower = database, follower
+        self._live = follower.live
+        self._terms = Terms.of(self._live, [], None, None)
+        self._turn = asyncio.Lock()
+
+    @property
+    def terms(self) -> Terms:
+        """If the follower has moved on first, the rest is to be read again."""
+        if self._follower.live is not self._live:
+            self._live, last = self._follower.live, self._terms
+            self._terms = Terms.of(self._live, last.rules, last.hold_rate, None)
+        return self._terms
+
+    async def refresh(self) -> Terms:
+        async with self._turn:
+            change, rule_ids, hold_rate = await self._database.read(read_policy)
+            await self._follower.refresh()
+            self._live = self._follower.live
+            self._terms = Terms.of(self._live, rule_ids, hold_rate, change)
+            return self._terms

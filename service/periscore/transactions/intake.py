@@ -1,0 +1,53 @@
+"""Taking transactions into the ledger."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import partial
+
+from sqlalchemy import Connection
+
+from periscore.database.engine import Database
+from periscore.settings import Settings
+from periscore.transactions import store
+from periscore.transactions.payers import PayerKey, agree_on_key
+from periscore.transactions.pending import Lane
+from periscore.transactions.sent import Stored
+from periscore.transactions.times import END
+
+# The time of the last arrival is in one row, which every writer would otherwise wait for.
+NOTE_SECONDS = 5
+DEADLINE_SECONDS = 30.0
+FILES_AT_ONCE = 2
+
+
+class Intake:
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._settings, self._database = settings, database
+        self._key: PayerKey | None = None
+        self._first_time, self._noted = END, 0.0
+        # Files leave connections free for live traffic and payout checks.
+        self._files = asyncio.Semaphore(1 if database.embedded else FILES_AT_ONCE)
+
+    async def payer_key(self) -> PayerKey:
+        if self._key is None:
+            self._key = await self._database.write(partial(agree_on_key, settings=self._settings))
+        return self._key
+
+    async def append(self, rows: Sequence[Stored], lane: Lane) -> int:
+        """How many were new or changed. On return all are on disk."""
+        if not rows:
+            return 0
+        earliest, now = min(row.time for row in rows), time.monotonic()
+        noting = earliest < self._first_time or now > self._noted + NOTE_SECONDS
+
+        def write(connection: Connection) -> tuple[int, int | None]:
+            changed = store.append(connection, rows, lane)
+            return changed, store.note_arrival(connection, earliest) if noting else None
+
+        async with self._files if lane == Lane.BULK else nullcontext():
+            changed, first_time = await self._database.write(write, DEADLINE_SECONDS)
+        if first_time is not None:
+            self._first_time, self._noted = first_time, now
+        return changed

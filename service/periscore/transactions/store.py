@@ -1,0 +1,153 @@
+"""Writing transactions to the ledger, and reading them as records."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import polars as pl
+from sqlalchemy import Connection, delete
+
+from periscore.database.tables.transactions import checkpoints, pending, progress, transactions
+from periscore.features.record import RECORD, STATUS, STATUSES, TYPE, TYPES
+from periscore.transactions import pending as queue
+from periscore.transactions.sent import Stored
+from periscore.transactions.statements import Statement
+from periscore.transactions.times import END, START, present
+
+FIELDS, CHANGING = ", ".join(Stored._fields), Stored._fields[3:]
+KEPT, SENT = (", ".join(f"{row}.{name}" for name in CHANGING) for row in ("t", "excluded"))
+UPSERT = f"""INSERT INTO transactions AS t ({FIELDS}) SELECT * FROM given WHERE true
+    ON CONFLICT (merchant_id, id, type) DO UPDATE
+    SET earlier_time = t.time, ({", ".join(CHANGING)}) = ({SENT})
+    WHERE ({KEPT}) {{differs}} ({SENT})
+    RETURNING merchant_id, CASE WHEN earlier_time < time THEN earlier_time ELSE time END"""  # noqa: S608
+APPEND = Statement(
+    UPSERT.format(differs="IS DISTINCT FROM"),
+    given="""merchant_id text, id text, type smallint, time bigint, timed boolean, amount float8,
+    declined boolean, payer bigint, currency text, channel text, country text, mcc text""",
+    sqlite=UPSERT.format(differs="IS NOT"),
+)
+NOTE_ARRIVAL = Statement(
+    """UPDATE ledger SET last_received = :now,
+    first_time = CASE WHEN first_time < :earliest THEN first_time ELSE :earliest END
+    RETURNING first_time"""
+)
+
+WITHIN = """FROM transactions WHERE merchant_id = given.merchant_id
+    AND time > given.after AND time <= given.until"""
+SPANS = "merchant integer, merchant_id text, after bigint, until bigint"
+READ_SCHEMA = pl.Schema(
+    {
+        "merchant": pl.Int64,
+        "time": RECORD["time"],
+        "timed": pl.Boolean,
+        "amount": pl.Float64,
+        "type": pl.UInt8,
+        "declined": pl.UInt8,
+        "payer": pl.Int64,
+        **dict.fromkeys(("currency", "channel", "country", "mcc"), pl.String),
+    }
+)
+TYPE_NAMES, STATUS_NAMES = pl.Series(TYPES, dtype=TYPE), pl.Series(STATUSES, dtype=STATUS)
+EXTENTS = Statement(
+    """SELECT (SELECT min(time) FROM transactions WHERE merchant_id = given.merchant_id),
+    (SELECT max(time) FROM transactions WHERE merchant_id = given.merchant_id AND time <= given.until)
+    FROM given""",
+    given="merchant_id text, until bigint",
+)
+COUNTS = Statement(
+    f"""SELECT (SELECT count(*) FROM (SELECT 1 {WITHIN} ORDER BY time LIMIT :most) AS counted)
+    FROM given""",  # noqa: S608
+    given=SPANS,
+)
+NTH_TIME = Statement(
+    f"SELECT (SELECT time {WITHIN} ORDER BY time LIMIT 1 OFFSET :skipped) FROM given",  # noqa: S608
+    given=SPANS,
+)
+
+
+def reading(columns: Sequence[str], order: str) -> Statement:
+    """Up to `most` transactions of each span, by the index, whatever the table's statistics say."""
+    head = f"SELECT given.merchant, {', '.join(f't.{name}' for name in columns)} FROM given"  # noqa: S608
+    chosen = f"{WITHIN} ORDER BY time {order} LIMIT :most"
+    return Statement(
+        f"{head} CROSS JOIN LATERAL (SELECT * {chosen}) AS t",
+        given=SPANS,
+        sqlite=f"{head} CROSS JOIN transactions AS t ON t.rowid IN (SELECT rowid {chosen})",
+    )
+
+
+READ = reading(READ_SCHEMA.names()[1:], "ASC")
+READ_NEWEST = reading([*READ_SCHEMA.names()[1:], "id"], "DESC")
+
+
+class Span(NamedTuple):
+    """A merchant's transactions later than `after`, up to `until`. `merchant` numbers its rows."""
+
+    merchant: int
+    merchant_id: str
+    after: int = START
+    until: int = END
+
+
+def append(connection: Connection, rows: Sequence[Stored], lane: queue.Lane) -> int:
+    """Store what is new or changed, queue its merchants, and say how much that was."""
+    latest = {row[:3]: row for row in rows}
+    # Every writer takes its row locks in one order, so none can deadlock.
+    changed = APPEND.run(connection, sorted(latest.values()))
+    since: dict[str, int] = {}
+    for merchant_id, time in changed:
+        if time < since.get(merchant_id, END):
+            since[merchant_id] = time
+    queue.add(connection, since, lane)
+    return len(changed)
+
+
+def note_arrival(connection: Connection, earliest: int) -> int:
+    """The time of the ledger's first transaction, now that these have come."""
+    return int(NOTE_ARRIVAL.run(connection, now=present(), earliest=earliest)[0][0])
+
+
+def extents(
+    connection: Connection, merchant_ids: Sequence[str], until: int = END
+) -> list[tuple[int, int] | None]:
+    """The times of each merchant's first transaction, and of its last up to `until`."""
+    found = EXTENTS.run(connection, [(merchant_id, until) for merchant_id in merchant_ids])
+    return [None if last is None else (first, last) for first, last in found]
+
+
+def counts(connection: Connection, spans: Sequence[Span], most: int) -> list[int]:
+    return [count for (count,) in COUNTS.run(connection, spans, most=most)]
+
+
+def first_part(connection: Connection, span: Span, size: int) -> Span:
+    """The span's first `size` transactions, and any more of the same instant."""
+    ((time,),) = NTH_TIME.run(connection, [span], skipped=size - 1)
+    return span if time is None else span._replace(until=time)
+
+
+def as_records(rows: list[Any], schema: pl.Schema) -> pl.DataFrame:
+    rows.sort(key=lambda row: row[:2])
+    frame = pl.DataFrame(rows, schema, orient="row")
+    types, statuses = TYPE_NAMES.gather(frame["type"]), STATUS_NAMES.gather(frame["declined"])
+    frame.drop_in_place("type"), frame.drop_in_place("declined")
+    return frame.hstack([types.alias("type"), statuses.alias("status")])
+
+
+def read(connection: Connection, spans: Sequence[Span], most: int = END) -> pl.DataFrame:
+    """Records without ids, in order of `merchant` and time: the first `most` of each span."""
+    return as_records(READ.run(connection, spans, most=most), READ_SCHEMA)
+
+
+def read_newest(connection: Connection, span: Span, most: int) -> pl.DataFrame:
+    """The last `most` records of the span, with their ids, in order of time."""
+    schema = pl.Schema({**READ_SCHEMA, "id": pl.String})
+    return as_records(READ_NEWEST.run(connection, [span], most=most), schema)
+
+
+def erase(connection: Connection, merchant_id: str) -> int:
+    """Remove all that the ledger has of a merchant, and say how many transactions that was."""
+    removed = [
+        connection.execute(delete(table).where(table.c.merchant_id == merchant_id)).rowcount
+        for table in (pending, progress, checkpoints, transactions)
+    ]
+    return removed[-1]

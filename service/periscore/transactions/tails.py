@@ -1,0 +1,164 @@
+"""A merchant's tail is its transactions after its newest checkpoint. The two give its features."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from sqlalchemy import Connection
+
+from periscore.features.record import prepare
+from periscore.features.rows import HISTORY_DAYS
+from periscore.features.summary import FORMAT, Rows, rows_since, summarise
+from periscore.inference.recipe import Recipe
+from periscore.transactions import progress, store
+from periscore.transactions.progress import Checkpoint, Progress
+from periscore.transactions.store import Span
+from periscore.transactions.times import END, HISTORY_AFTER, START
+from periscore.zones import DAY, SECOND, offsets_at
+
+# What the features of a merchant's last 48 hours rest on, in any zone, beside its first transaction.
+NEEDED = (HISTORY_DAYS + 2) * DAY + HISTORY_AFTER
+SHORT_TAIL, PART = 100, 25_000
+# Ordinary disorder falls after the cut, and spoils no checkpoint.
+UNSETTLED, FEWEST_LEFT, MOST_LEFT = 60 * SECOND, 3, 1000
+# A summary is made again when that saves more reading than it costs writing.
+FOLDED_AT_LEAST, SUMMARY_BYTES_A_ROW = 16, 2048
+
+
+def made_with(recipe: Recipe) -> int:
+    """Summaries with the same number can stand in for each other."""
+    return progress.number_for(FORMAT, recipe.timezone, recipe.rates)
+
+
+def first_day(first_time: int, recipe: Recipe) -> int:
+    return int(first_time + offsets_at(np.array([first_time]), recipe.timezone)[0]) // DAY
+
+
+@dataclass
+class Tails:
+    """`merchant` in `records` is a place in `merchants`. Unless `whole`, later records follow."""
+
+    merchants: list[Progress]
+    records: pl.DataFrame
+    whole: bool = True
+
+    def advance(self, recipe: Recipe, begins: int, since: Sequence[int]) -> Rows:
+        """Each merchant's rows from its `since` on, and its latest. Long tails get checkpoints."""
+        prepared = prepare(self.records, recipe)
+        summaries = [merchant.base.summary for merchant in self.merchants]
+        rows = rows_since(summaries, prepared, begins, np.array(since), recipe.live)
+        self.fold(prepared)
+        return rows
+
+    def fold(self, prepared: pl.DataFrame) -> None:
+        times = prepared["time"].to_physical().to_numpy()
+        ends = prepared["merchant"].to_numpy().searchsorted(range(len(self.merchants)), "right")
+        start, folding, parts = 0, list[Progress](), []
+        for merchant, end in zip(self.merchants, ends.tolist(), strict=True):
+            merchant.last_time = int(times[end - 1])
+            if count := settled(times[start:end], merchant.base) if self.whole else end - start:
+                folding.append(merchant)
+                parts.append(np.arange(start, start + count))
+            start = end
+        if not folding:
+            return
+        numbers = np.arange(len(parts)).repeat([len(part) for part in parts])
+        folded = prepared[np.concatenate(parts)].with_columns(merchant=numbers)
+        summaries = summarise([merchant.base.summary for merchant in folding], folded)
+        for merchant, part, summary in zip(folding, parts, summaries, strict=True):
+            covers = merchant.base.covers + len(part)
+            merchant.add(Checkpoint(int(times[part[-1]]), covers, len(summary), summary))
+
+
+def settled(times: np.ndarray, base: Checkpoint) -> int:
+    """How many of a tail's transactions to put into a new checkpoint. No instant is split."""
+    worthwhile = FOLDED_AT_LEAST + base.size // SUMMARY_BYTES_A_ROW
+    if len(times) < worthwhile + FEWEST_LEFT:
+        return 0
+    recent = max(times[-1] - UNSETTLED, times[-min(MOST_LEFT, len(times))])
+    count = int(times.searchsorted(min(recent, times[-FEWEST_LEFT])))
+    return count if count >= worthwhile else 0
+
+
+def kept(merchants: Sequence[Progress], records: pl.DataFrame, most: int) -> Tails:
+    """Without the merchants that have over `most` records, or none since they were just erased."""
+    numbers = records["merchant"].to_numpy()
+    counts = np.bincount(numbers, minlength=len(merchants))
+    fits = (counts > 0) & (counts <= most)
+    if not fits.all():
+        renumbered = records.with_columns(merchant=(fits.cumsum() - 1)[numbers])
+        records = renumbered.filter(fits[numbers])
+    return Tails([m for m, fit in zip(merchants, fits, strict=True) if fit], records)
+
+
+def read_short(connection: Connection, merchants: Sequence[Progress]) -> Tails:
+    """The usual case in one query: those of the merchants whose tails turn out to be short."""
+    ready = [m for m in merchants if m.base.size <= progress.SMALL_SUMMARY]
+    spans = [Span(i, m.merchant_id, m.base.cut) for i, m in enumerate(ready)]
+    return kept(ready, store.read(connection, spans, SHORT_TAIL + 1), SHORT_TAIL)
+
+
+def spans_of(number: int, merchant: Progress, first: int, last: int) -> list[Span]:
+    """Without a checkpoint, only what the features need is read."""
+    span = Span(number, merchant.merchant_id, merchant.base.cut)
+    if span.after != START or first >= last - NEEDED:
+        return [span]
+    return [span._replace(until=first), span._replace(after=last - NEEDED)]
+
+
+def lengths(connection: Connection, merchants: Sequence[Progress], most: int) -> list[int]:
+    """About how long each tail is, counted up to `most`."""
+    found = store.extents(connection, [merchant.merchant_id for merchant in merchants])
+    spans = [
+        spans_of(0, m, *(extent or (0, 0)))[-1] for m, extent in zip(merchants, found, strict=True)
+    ]
+    return store.counts(connection, spans, most)
+
+
+def read_long(connection: Connection, merchants: Sequence[Progress], made_with: int) -> Tails:
+    spans = []
+    found = store.extents(connection, [merchant.merchant_id for merchant in merchants])
+    for number, (merchant, extent) in enumerate(zip(merchants, found, strict=True)):
+        progress.read_base(connection, merchant, made_with)
+        spans += spans_of(number, merchant, *extent) if extent else []
+    return kept(merchants, store.read(connection, spans), END)
+
+
+def read_part(
+    connection: Connection, merchant: Progress, made_with: int, until: int = END
+) -> Tails:
+    """The next part of a tail of any length, which ends with the last transaction up to `until`."""
+    if (extent := store.extents(connection, [merchant.merchant_id], until)[0]) is None:
+        return Tails([], pl.DataFrame())
+    first, last = extent
+    merchant.go_back_before(last)
+    progress.read_base(connection, merchant, made_with)
+    *opening, rest = spans_of(0, merchant, first, last)
+    part = store.first_part(connection, rest._replace(until=last), PART)
+    tails = kept([merchant], store.read(connection, [*opening, part]), END)
+    tails.whole = part.until == last or not tails.merchants
+    return tails
+
+
+def read_last(connection: Connection, merchant_id: str, recipe: Recipe, until: int = END) -> Tails:
+    """The last part of a tail, with any before it folded into a checkpoint that is not saved."""
+    maker = made_with(recipe)
+    for merchant in progress.load(connection, [merchant_id], maker):
+        while not (part := read_part(connection, merchant, maker, until)).whole:
+            part.fold(prepare(part.records, recipe))
+        return part
+    return Tails([], pl.DataFrame())
+
+
+def in_groups(merchants: Sequence[Progress], sizes: Sequence[int]) -> Iterator[list[Progress]]:
+    """Groups of about one part's transactions, with the quickest first."""
+    group, total = list[Progress](), 0
+    for size, merchant in sorted(zip(sizes, merchants, strict=True), key=lambda pair: pair[0]):
+        if group and total + size > PART:
+            yield group
+            group, total = [], 0
+        group.append(merchant)
+        total += size + merchant.base.size // SUMMARY_BYTES_A_ROW
+    if group:
+        yield group

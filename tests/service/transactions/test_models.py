@@ -1,0 +1,133 @@
+"""What the ledger does as models, rules and attributes change."""
+
+import pytest
+
+from periscore.features.rows import FEATURES, feature_names
+from periscore.inference.manifest import Feature
+from periscore.inference.recipe import Recipe
+from periscore.merchants import holds
+from periscore.transactions import terms
+from tests.support.bundles import shop_bundle
+from tests.support.ledger import (
+    RECIPE,
+    ago,
+    card_testing,
+    check,
+    ledger_bundle,
+    payment,
+    saved,
+    send,
+    trading,
+    work_off,
+)
+from tests.support.rows import FRAUD
+from tests.support.servers import eventually
+from tests.support.service import App
+
+
+@pytest.fixture
+def fresh(database_settings, tmp_path):
+    """An app with no model yet."""
+    url = database_settings.database_url
+    with App(tmp_path, database_url=url and url.get_secret_value()) as app:
+        app.promote = lambda bundle: app.cli(
+            "models", "add", saved(bundle, tmp_path / bundle.id), "--promote"
+        )
+        yield app
+
+
+def test_transactions_wait_for_a_model_and_a_recent_attack_is_then_found(fresh):
+    attack = card_testing("shop", ago(hours=20)) + trading("shop", 10)
+    assert send(fresh, attack)["notice"] == terms.NO_MODEL
+    work_off(fresh)
+    answer = check(fresh, "shop")
+    assert (answer["score"], answer["degraded"], answer["money_at_risk"]) == (None, ["model"], 600)
+    assert answer["notice"] == terms.NO_MODEL
+    fresh.promote(ledger_bundle())
+    eventually(lambda: fresh.alerts("shop"))
+    assert check(fresh, "shop")["notice"] is None
+
+
+def test_a_model_on_the_users_own_columns_is_not_fed_and_says_so(fresh):
+    fresh.promote(shop_bundle())
+    fresh.settle()
+    assert send(fresh, trading("shop", 2))["notice"] == terms.OWN_COLUMNS
+    assert check(fresh, "shop")["degraded"] == ["model"]
+    assert fresh.http.get("/merchants/scored").status_code == 404
+    fresh.score(FRAUD, "scored")
+    answer = check(fresh, "scored")
+    assert (answer["standing"], answer["as_of"], answer["degraded"]) == ("review", None, ["model"])
+
+
+def test_a_check_follows_a_promotion_at_once_with_the_new_models_zone_and_rates(fresh):
+    fresh.promote(ledger_bundle())
+    send(fresh, [sale | {"currency": "USD"} for sale in trading("shop", 20)])
+    work_off(fresh)
+    assert check(fresh, "shop")["money_at_risk"] == 600
+    recipe = Recipe(live=True, timezone="Asia/Tokyo", rates={"USD": 150.0})
+    fresh.promote(other := ledger_bundle(["volume_30d"], {"volume_30d": 2e-5}, recipe))
+    answer = check(fresh, "shop")
+    assert (answer["model"], answer["features"]) == (other.id, {"volume_30d": 180_000})
+    assert answer["standing"] == "review"
+
+
+def test_a_new_rule_and_a_new_hold_rate_reach_merchants_that_send_nothing_more(fresh):
+    fresh.promote(ledger_bundle())
+    send(fresh, [payment("asked", amount=900), payment("idle", amount=900)])
+    send(fresh, card_testing("flagged", ago(minutes=1)))
+    work_off(fresh)
+    when = [{"feature": "volume_24h", "op": ">", "value": 500}]
+    assert fresh.http.post(
+        "/rules", json={"name": "Large", "when": when, "then": "hold"}
+    ).is_success
+    assert check(fresh, "asked")["payouts"] == "hold"
+    eventually(lambda: fresh.alerts("idle"))
+    assert check(fresh, "flagged")["payouts"] == "allow"
+    with fresh.database() as connection:
+        holds.set_rate(connection, 1e-4, actor="admin")
+    assert check(fresh, "flagged")["payouts"] == "hold"
+
+
+def test_a_released_hold_is_not_put_back_by_checking_again(fresh):
+    fresh.promote(ledger_bundle())
+    with fresh.database() as connection:
+        holds.set_rate(connection, 1e-4, actor="admin")
+    send(fresh, card_testing("shop", ago(minutes=1)))
+    alert = check(fresh, "shop")["alert"]
+    assert fresh.http.post(f"/alerts/{alert}/verdict", json={"verdict": "legitimate"}).is_success
+    work_off(fresh)
+    answer = check(fresh, "shop")
+    assert (answer["flagged"], answer["standing"], answer["payouts"]) == (True, "clear", "allow")
+
+
+def test_attributes_are_kept_and_scored_and_a_declared_trade_comes_first(fresh):
+    trade = Feature(name="mcc", kind="category", categories=["5812", "7995"], typical="5812")
+    recipe = RECIPE.model_copy(update={"attributes": ("mcc", "complaints")})
+    fresh.promote(ledger_bundle(["volume_24h", "complaints", trade], {"complaints": 1}, recipe))
+    assert fresh.http.put("/merchants/shop", json={"name": "École"}).json()["attributes"] == {}
+    assert check(fresh, "shop")["as_of"] is None
+    send(fresh, [payment("shop", mcc="5812")])
+    work_off(fresh)
+    assert check(fresh, "shop")["features"] == {"volume_24h": 20, "complaints": None, "mcc": "5812"}
+    fresh.http.put(
+        "/merchants/shop", json={"attributes": {"complaints": 4, "mcc": 7995, "x": None}}
+    )
+    eventually(lambda: fresh.alerts("shop"))
+    answer = check(fresh, "shop")
+    assert (answer["name"], answer["features"]["mcc"], answer["score"]) == ("École", "7995", 4)
+    for bad in ({"a": [1]}, {"a": 1e39}, {"a": "x" * 300}, {"": 1}):
+        assert fresh.http.put("/merchants/shop", json={"attributes": bad}).status_code == 422
+
+
+def test_a_model_from_daily_rows_with_no_recipe_is_fed_and_says_what_is_assumed():
+    daily = [name for name in feature_names(()) if name.endswith(("1d", "_past", "days"))]
+    assert terms.recipe_of(ledger_bundle(daily, recipe=None).manifest) == (
+        Recipe(),
+        terms.NO_RECIPE,
+    )
+    for own in (["volume_1d", "txn_count_1d"], [*FEATURES, "tips"]):
+        assert terms.recipe_of(ledger_bundle(own, recipe=None).manifest) == (
+            None,
+            terms.OWN_COLUMNS,
+        )
+    assert terms.recipe_of(ledger_bundle(recipe=Recipe(version=99)).manifest) == (None, terms.NEWER)

@@ -9,7 +9,7 @@ import polars as pl
 from benchmarks.merchants.protocols import among, drawn
 from benchmarks.merchants.sources import periscore
 
-DAY = datetime(2026, 6, 17)  # noqa: DTZ001
+THIRD_DAY, DAY = datetime(2026, 1, 3), datetime(2026, 6, 17)  # noqa: DTZ001
 MERCHANTS = 40
 # Payments, their median amount, the share declined, and the hours that they take.
 ATTACKS = {
@@ -39,9 +39,7 @@ def attack(name, merchant, mcc, rng):
 def flagged_on_the_day(model, source, table_kind):
     """The percentage of each attack that the model's own threshold flags."""
     records, rng = pl.scan_parquet(source.transactions()), np.random.default_rng(source.seed)
-    early = records.filter(
-        pl.col("time") < datetime(2026, 1, 3), ~among(source.frauds()["merchant_id"])
-    )  # noqa: DTZ001
+    early = records.filter(pl.col("time") < THIRD_DAY, ~among(source.frauds()["merchant_id"]))
     old = drawn(
         early.select("merchant_id").collect().to_series(), MERCHANTS * len(ATTACKS), source.seed
     )

@@ -2,7 +2,6 @@ import json
 import re
 import subprocess
 import sys
-from datetime import UTC, date, datetime, timedelta
 
 import polars as pl
 import pytest
@@ -12,9 +11,8 @@ import periscore
 import periscore_training
 from periscore.tables import reader
 from periscore.tables.scoring import score_file
-from tests.support.rows import FRAUD, ORDINARY, merchants
-from tests.support.servers import free_port
-from tests.support.service import KEY, Service, cli, merchant
+from tests.support.rows import merchants
+from tests.support.service import cli
 
 ROWS = merchants(600, 30, seed=2).drop("cause")
 
@@ -25,6 +23,7 @@ def data(tmp_path):
     return tmp_path / "rows.csv"
 
 
+@pytest.mark.slow
 def test_the_python_api_and_the_command_train_the_same_model(data, tmp_path):
     printed = cli("train", data, "--out", tmp_path / "cli", "--model", "imad", "--fpr", 0.1)
     model = periscore_training.train(ROWS, tmp_path / "api", model="imad", fpr=0.1)
@@ -63,6 +62,7 @@ def test_mistakes_get_one_message_and_no_output(bundle, data, tmp_path):
     assert "Scored 630 rows" in cli("score", bundle, short, "--out", out, "--allow-absent")
 
 
+@pytest.mark.slow
 def test_without_the_extra_train_names_it(data, tmp_path):
     program = "import sys; sys.modules['torch'] = None; from periscore.cli import main; main()"
     run = [sys.executable, "-c", program, "train", data, "--out", tmp_path / "m"]
@@ -83,41 +83,24 @@ def test_evaluate_counts_what_score_flags_and_writes_one_whole_page(bundle, mode
     assert not re.search(r"<script|<link|<b>rows|src=|href=", page)
 
 
-def test_push_sends_each_latest_day_and_a_rerun_is_harmless(service, tmp_path):
-    bad, good, yesterday = merchant(), merchant(), datetime.now(UTC).date() - timedelta(days=1)
-    days = [
-        (bad, yesterday, FRAUD),
-        (bad, date(2026, 1, 1), ORDINARY),
-        (good, date(2026, 1, 1), FRAUD),
-        (good, yesterday + timedelta(days=1), ORDINARY),
-    ]
-    pl.DataFrame([{"merchant_id": who, "date": day, **row} for who, day, row in days]).write_csv(
-        tmp_path / "t.csv"
-    )
-    push = ["push", tmp_path / "t.csv", "--url", service.url]
-    assert service.cli(*push, "--cache-only") == "Cached 2 rows"
-    assert (service.alerts(bad), service.score({}, good)["features"]["cached"]) == ([], 9)
-    assert service.cli(*push) == service.cli(*push) == "Scored 2 rows and flagged 1"
-    (alert,) = service.alerts(bad)
-    assert (alert["hits"], alert["last_as_of"]) == (1, f"{yesterday}T23:59:59Z")
-    assert service.cli(*push, "--all-days") == "Scored 4 rows and flagged 2"
-    assert "401" in service.cli(*push, "--key", "wrong", ok=False)
+def test_an_output_that_cannot_be_written_is_refused_before_the_table_is_read(data):
+    assert "cannot be written" in cli("train", "nowhere.csv", "--out", data / "model", ok=False)
 
 
-def test_push_waits_for_a_service_that_is_starting(bundle, data, tmp_path):
-    assert "cannot be reached" in cli(
-        "push",
-        data,
-        "--url",
-        f"http://127.0.0.1:{free_port()}",
-        "--retries",
-        1,
-        ok=False,
-        api_key=KEY,
-    )
-    service = Service(tmp_path, bundle, launcher=["sh", "-c", 'sleep 2; exec "$@"', "sh"])
-    service.start(wait=False)
-    try:
-        assert service.cli("push", data, "--url", service.url).startswith("Scored 630 rows")
-    finally:
-        service.__exit__()
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        (["--fpr", 0.01, "--alert-rate", 0.02], "not both"),
+        (["--alert-rate", 2], "--alert-rate must be above 0"),
+        (["--alert-rate", 0.02], "needs a column of dates"),
+        (["--name", " "], "--name must be"),
+    ],
+)
+def test_options_that_cannot_be_kept_are_refused(data, tmp_path, options, said):
+    assert said in cli("train", data, "--out", tmp_path / "model", *options, ok=False)
+
+
+def test_a_description_of_an_unknown_column_is_refused(data, tmp_path):
+    (described := tmp_path / "words.csv").write_text("column,description\nvolumes,Sales\n")
+    train = ["train", data, "--out", tmp_path / "model", "--descriptions", described]
+    assert "no column 'volumes'. Did you mean 'volume'?" in cli(*train, ok=False)

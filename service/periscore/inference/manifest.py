@@ -69,6 +69,8 @@ class Validation(Frozen):
     caught: Estimate | None = None
     hours_to_alert: Estimate | None = None
     honest_alerted: Estimate | None = None
+    # Evenly spaced quantiles of the p-value at which each labelled merchant is first caught.
+    catching_p_values: list[float] = []
 
 
 class Fingerprints(Frozen):
@@ -144,3 +146,8 @@ class Manifest(Frozen):
     def alert_rate_for(self, fpr: float) -> float | None:
         curve = self.alert_curve
         return along(fpr, curve.fpr, curve.alert_rate) if curve else None
+
+    def recall_at(self, fpr: float) -> float | None:
+        """The share of fraudulent merchants that training expects to be caught at this rate."""
+        p_values = self.validation.catching_p_values
+        return sum(p_value <= fpr for p_value in p_values) / len(p_values) if p_values else None

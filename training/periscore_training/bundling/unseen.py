@@ -16,6 +16,7 @@ from periscore_training.detectors.choice import Detector
 from periscore_training.nn.layers import in_chunks
 
 TOP_ROWS, LOWER_ROWS = 10_000, 10_000
+QUANTILES = 100
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,14 @@ class UnseenFrauds:
     def lowest(self) -> Real:
         """Each merchant's lowest p-value."""
         return -Months(replace(self.rows, dated=False)).peaks(-self.p_values)
+
+    def catching_p_values(self) -> list[float]:
+        if not len(self.rows):
+            return []
+        weight = Months(replace(self.rows, dated=False)).first(self.rows.weight)
+        levels = (np.arange(QUANTILES) + 0.5) / QUANTILES
+        found = np.quantile(self.lowest(), levels, weights=weight, method="inverted_cdf")
+        return [float(f"{p_value:.4g}") for p_value in found]
 
     def hours_to_alert(self, fpr: float) -> Real:
         """From each merchant's first fraud row to its first flagged one, or NaN if it has none."""

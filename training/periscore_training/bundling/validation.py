@@ -50,6 +50,7 @@ def validate(
         fpr=share(flagged, ordinary.merchant, ordinary.weight),
         alerted_merchants_per_30_days=honest.value if honest else None,
         honest_alerted=honest,
+        catching_p_values=frauds.catching_p_values(),
     )
     if honest is None or not len(frauds.rows):
         return found

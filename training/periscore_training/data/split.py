@@ -21,7 +21,7 @@ MAX_CALIBRATION_ROWS, MAX_FITTED_ROWS = 100_000, 400_000
 ROWS_PAST_THRESHOLD = 30
 # Merchant-months are few, so they are taken from at least this many of the latest days.
 MIN_CALIBRATION_DAYS = 120
-MIN_HONEST_MERCHANTS, MAX_HONEST_ROWS = 1000, 300_000
+ENOUGH_MERCHANTS, MAX_HONEST_ROWS = 1000, 300_000
 # Leaving out fraudulent merchants' ordinary rows skews calibration once they are this common.
 MAX_TAINTED_SHARE = 0.1
 FOLDS = 5
@@ -89,11 +89,13 @@ def whole_months(
     if len(later) and np.ptp(rows.day[later]) >= MONTH_DAYS:
         chosen = later
     days = rows.day[chosen]
-    chosen = chosen[days >= min(np.median(days), days.max() - MIN_CALIBRATION_DAYS)]
+    later = chosen[days >= min(np.median(days), days.max() - MIN_CALIBRATION_DAYS)]
+    if len(np.unique(rows.merchant[later])) >= ENOUGH_MERCHANTS:
+        chosen = later
     merchants, counts = np.unique(rows.merchant[chosen], return_counts=True)
     order = rng.permutation(len(merchants))
     fitting = np.searchsorted(np.cumsum(counts[order]), MAX_HONEST_ROWS)
-    kept = merchants[order[: max(fitting, MIN_HONEST_MERCHANTS)]]
+    kept = merchants[order[: max(fitting, ENOUGH_MERCHANTS)]]
     return rng.permutation(chosen[np.isin(rows.merchant[chosen], kept)])
 
 

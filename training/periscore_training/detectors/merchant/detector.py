@@ -3,11 +3,15 @@
 A row's score is that of its strongest kind. So what labels never showed can still raise an alert.
 """
 
+import math
 from dataclasses import replace
+from functools import reduce
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from periscore_training.data.dataset import Rows
 from periscore_training.data.months import Months
 from periscore_training.detectors.choice import Detector, Preset, train_detector
 from periscore_training.detectors.merchant.extremes import Extremes
@@ -23,71 +27,102 @@ from periscore_training.detectors.run import TrainingRun
 from periscore_training.nn.layers import in_chunks
 from periscore_training.options import Options
 
-TAIL_SHARE, LEAST_SCALE = 0.02, 0.05
+LEAST_SCALE = 0.05
+# A rate for daily rows alerts about this many times as large a share of merchants in a month.
+CHANCES_A_MONTH = 8
 
 
-class Blend(Detector):
-    def __init__(self, general: Detector, patterns: Patterns, weight: float) -> None:
+class Learned(Detector):
+    """What the labels teach: to `auto` from all the features, and to `patterns` from the surprises."""
+
+    def __init__(
+        self, general: Detector, patterns: Patterns, change: Change, settings: MerchantSettings
+    ) -> None:
         super().__init__()
-        self.general, self.patterns, self.weight = general, patterns, weight
+        self.general, self.patterns, self.change, self.settings = (
+            general,
+            patterns,
+            change,
+            settings,
+        )
+
+    def _blend(self, general: Tensor, patterns: Tensor, change: Tensor) -> Tensor:
+        return (
+            general + self.settings.pattern_weight * patterns + self.settings.change_weight * change
+        )
 
     def members(self, raw: Tensor) -> Tensor:
-        return self.general.members(raw).lerp(self.patterns(raw), self.weight)
+        return self._blend(self.general.members(raw), self.patterns(raw), self.change(raw)[:, None])
 
     def forward(self, raw: Tensor) -> Tensor:
-        score: Tensor = (1 - self.weight) * self.general(raw) + self.weight * self.patterns(
-            raw
-        ).mean(1)
-        return score
+        return self._blend(self.general(raw), self.patterns(raw).mean(1), self.change(raw))
+
+
+class Channel(nn.Module):
+    """A score on the scale that all channels share, on which it raises `share` of the false alerts."""
+
+    def __init__(
+        self, score: nn.Module, share: float, samples: list[Rows], run: TrainingRun
+    ) -> None:
+        super().__init__()
+        self.score, promise = score.to(run.rng.device), run.split.promise
+        peaks = []
+        for rows in samples:
+            raw = torch.from_numpy(rows.values).to(run.rng.device)
+            peaks.append(Months(rows).peaks(in_chunks(score, raw).cpu().numpy()))
+        rate = promise.rate if promise.per_merchant else min(promise.rate * CHANCES_A_MONTH, 0.5)
+        self.rarity = Rarity(np.concatenate(peaks), share * rate, LEAST_SCALE).to(run.rng.device)
+        self.rarity.offset += math.log(share)
+
+    def forward(self, raw: Tensor) -> Tensor:
+        rarity: Tensor = self.rarity(self.score(raw))
+        return rarity
 
 
 class MerchantDetector(Detector):
-    """`shares` go with `learned` and then with each of `unlearned`."""
-
     def __init__(
-        self, run: TrainingRun, learned: Detector, unlearned: list[nn.Module], shares: list[float]
+        self, run: TrainingRun, fitted: Detector, share: float, others: dict[nn.Module, float]
     ) -> None:
+        """`fitted` has learned the ordinary rows too well to be judged on them. The `others` have not."""
         super().__init__()
-        self.learned, self.unlearned = learned, nn.ModuleList(unlearned)
-        self.supervised = learned.supervised
-        honest = run.split.honest or run.split.calibration
-        raw = torch.from_numpy(honest.values).to(run.rng.device)
-        scores = in_chunks(lambda rows: self._scores(learned(rows), rows), raw).cpu().numpy()
-        self.rarity = Rarity(Months(honest).peaks(scores), TAIL_SHARE, LEAST_SCALE)
-        self.rarity.offset += torch.tensor(shares).log()
-        self.rarity.to(run.rng.device)
+        held_out = run.split.honest or run.split.calibration
+        self.fitted, self.supervised = fitted, fitted.supervised
+        self.first = Channel(fitted, share, [held_out], run)
+        self.others = nn.ModuleList(
+            Channel(score, own, [held_out, run.split.ordinary], run)
+            for score, own in others.items()
+        )
 
-    def _scores(self, learned: Tensor, raw: Tensor) -> Tensor:
-        return torch.stack([learned, *(part(raw) for part in self.unlearned)], 1)
+    def _strongest_other(self, raw: Tensor) -> Tensor:
+        return reduce(torch.maximum, [channel(raw) for channel in self.others])
 
     def members(self, raw: Tensor) -> Tensor:
-        members = self.learned.members(raw).unbind(1)
-        return torch.stack([self.rarity(self._scores(own, raw)).amax(1) for own in members], 1)
+        members: Tensor = self.first.rarity(self.fitted.members(raw))
+        return members.maximum(self._strongest_other(raw)[:, None])
 
     def forward(self, raw: Tensor) -> Tensor:
-        rarities: Tensor = self.rarity(self._scores(self.learned(raw), raw))
-        return rarities.amax(1)
+        return torch.maximum(self.first(raw), self._strongest_other(raw))
 
 
 def train_merchant_detector(
     options: Options, run: TrainingRun, preset: Preset, settings: MerchantSettings
 ) -> Detector:
+    # Gaps in the measures say that a merchant is new or quiet, so they are seldom made or filled.
     forest = replace(
         preset.auto.forest, whole_share=settings.whole_share, column_share=settings.column_share
     )
-    auto = replace(preset.auto, forest=forest, novelty_weight=0.0)
-    learned = train_detector(options, run, replace(preset, auto=auto))
+    auto = replace(preset.auto, forest=forest, novelty_weight=0.0, network_weight_in_gaps=0.0)
+    fitted = train_detector(options, run, replace(preset, auto=auto))
     labelled = run.split.frauds.merchants
-    rest = 1 - settings.extremes_share - settings.change_share
-    share = max(rest * labelled / (labelled + settings.half_trust), settings.imad_share)
-    parts: dict[nn.Module, float] = {
-        Extremes(run.features, run.split.ordinary): settings.extremes_share
-    }
-    if (surprises := Surprises(run.features).to(run.rng.device)).features:
+    share = max(
+        settings.labels_share * labelled / (labelled + settings.half_trust), settings.imad_share
+    )
+    extremes_share = max(settings.extremes_share, (1 - share) * settings.extremes_part)
+    others: dict[nn.Module, float] = {Extremes(run.features, run.split.ordinary): extremes_share}
+    if (surprises := Surprises(run.features)).features:
         change = Change(surprises).to(run.rng.device)
-        parts[change] = 1 - settings.extremes_share - share
+        others[change] = 1 - share - extremes_share
         if labelled:
             patterns = train_patterns(run, change, settings.patterns, options.hidden_fraud)
-            learned = Blend(learned, patterns, settings.pattern_weight)
-    unlearned = [part.to(run.rng.device) for part in parts]
-    return MerchantDetector(run, learned, unlearned, [share, *parts.values()])
+            fitted = Learned(fitted, patterns, change, settings)
+    return MerchantDetector(run, fitted, share, others)

@@ -20,17 +20,20 @@ class PatternSettings:
 
 @dataclass(frozen=True)
 class MerchantSettings:
-    """Each `share` is of the false alerts, and the labels get the rest.
+    """Each `share` is of the false alerts.
 
-    Labels at `half_trust` merchants get half of that, and the change from the merchant's past the
-    other half. Without labels, ImAD gets `imad_share`.
+    Labels get up to `labels_share`, and half of that at `half_trust` fraudulent merchants. Without
+    any, ImAD gets `imad_share` in their place. The extremes get `extremes_part` of what is left, and
+    at least `extremes_share`. The change from the merchant's past gets the rest.
     """
 
     patterns: PatternSettings = PatternSettings()
-    pattern_weight: float = 0.5
-    extremes_share: float = 0.15
-    change_share: float = 0.05
-    imad_share: float = 0.03
-    half_trust: float = 4.0
+    pattern_weight: float = 0.7
+    change_weight: float = 0.2
+    labels_share: float = 0.89
+    half_trust: float = 1.5
+    imad_share: float = 0.02
+    extremes_share: float = 0.1
+    extremes_part: float = 0.2
     whole_share: float = 0.8
     column_share: float = 0.15

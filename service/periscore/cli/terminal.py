@@ -17,9 +17,6 @@ FILES = "Reading files"
 DAY = ["%Y-%m-%d"]
 
 ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A model bundle's folder.")]
-Data = Annotated[
-    Path, typer.Argument(metavar="DATA", help="CSV, TSV, Parquet, JSON Lines or xlsx.")
-]
 Sources = Annotated[
     list[Path],
     typer.Argument(

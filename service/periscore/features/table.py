@@ -18,9 +18,7 @@ from periscore.progress import Report, silent
 from periscore.tables.reader import Table, TableError
 from periscore.tables.roles import ID, LABEL, LISTED
 from periscore.tables.times import to_clock
-from periscore.tables.writer import TIMEZONE_KEY, check_output, write_table
-
-TIMEZONE_NOTE = TIMEZONE_KEY
+from periscore.tables.writer import check_output, write_table
 
 
 @dataclass(frozen=True)

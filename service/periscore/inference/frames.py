@@ -163,8 +163,10 @@ def to_values(
 ) -> pl.DataFrame:
     """The found columns under the model's names, as the API takes them."""
     return pl.DataFrame(
-        (to_categories if name in categories else to_numbers)(frame[column]).alias(name)
-        for name, column in found.items()
+        {
+            name: (to_categories if name in categories else to_numbers)(frame[column])
+            for name, column in found.items()
+        }
     )
 
 

@@ -11,9 +11,9 @@ from periscore.errors import PeriscoreError
 from periscore.inference.frames import from_any
 from periscore.tables.limits import batch_rows
 from periscore.tables.parquet import Parquet
+from periscore.tables.recipes import RECIPE_SUFFIX
 from periscore.tables.text import Delimited, JsonLines
 from periscore.tables.workbook import Workbook
-from periscore.tables.writer import RECIPE_SUFFIX
 
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 # What writers and editors leave beside a table's parts.

@@ -15,6 +15,7 @@ FIRST_ROWS, MOST_ROWS = 64, 4096
 # Decoded cells take more room than the same cells in a text file.
 DECODED_BYTES = 4 * BATCH_BYTES
 UTC_INSTANT = pa.timestamp("us", "UTC")
+UUID_GROUPS = "^(.{8})(.{4})(.{4})(.{4})"
 
 
 class Parquet:
@@ -28,9 +29,13 @@ class Parquet:
             spark_times = {column.path for column in file.schema if column.physical_type == "INT96"}
         check_distinct(fields.names)
         # Spark's times are UTC but do not say so, and Polars knows no zone such as +05:30.
-        self._instants = spark_times.intersection(fields.names) | {
-            field.name for field in fields if getattr(field.type, "tz", None)
+        self._casts = {
+            field.name: UTC_INSTANT
+            for field in fields
+            if field.name in spark_times or getattr(field.type, "tz", None)
         }
+        self._casts |= {f.name: pa.float64() for f in fields if pa.types.is_decimal256(f.type)}
+        self._uuids = {field.name for field in fields if field.type == pa.uuid()}
         self.schema = self._to_frame(fields.empty_table()).schema
 
     def _open(self) -> pq.ParquetFile:
@@ -39,10 +44,15 @@ class Parquet:
         )
 
     def _to_frame(self, table: pa.Table) -> pl.DataFrame:
-        for name in self._instants.intersection(table.column_names):
-            instants = table[name].cast(UTC_INSTANT, safe=False)
-            table = table.set_column(table.column_names.index(name), name, instants)
-        return pl.DataFrame(table)
+        names = table.column_names
+        for name in (self._uuids | self._casts.keys()).intersection(names):
+            cells = table[name].cast(self._casts.get(name, pa.binary(16)), safe=False)
+            table = table.set_column(names.index(name), name, cells)
+        frame = pl.DataFrame(table)
+        return frame.with_columns(
+            frame[name].bin.encode("hex").str.replace(UUID_GROUPS, "$1-$2-$3-$4-")
+            for name in self._uuids.intersection(names)
+        )
 
     def batches(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         most_rows = batch_rows(len(columns))
@@ -56,7 +66,7 @@ class Parquet:
                 pieces.append(piece)
                 rows, size = rows + len(piece), size + piece.get_total_buffer_size()
                 if rows >= most_rows or size >= DECODED_BYTES:
-                    yield self._to_frame(pa.Table.from_batches(pieces)).rechunk()
+                    yield self._to_frame(pa.Table.from_batches(pieces).combine_chunks())
                     pieces, rows, size = [], 0, 0
             if pieces:
-                yield self._to_frame(pa.Table.from_batches(pieces)).rechunk()
+                yield self._to_frame(pa.Table.from_batches(pieces).combine_chunks())

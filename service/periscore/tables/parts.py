@@ -52,12 +52,7 @@ class Part:
                 wanted = any(name not in verbatim for name in stored)
                 sample = batch.head(SAMPLE_CELLS // batch.width + 100)
                 spelled = spellings(sample, self._content.separator, decimal) if wanted else {}
-            chosen = pl.DataFrame(
-                batch[stored[name]].alias(name)
-                if name in stored
-                else self._repeated(name, len(batch))
-                for name in columns
-            )
+            chosen = self._chosen(batch, columns, stored)
             chosen = unescaped(chosen) if is_grid else chosen
             yield chosen.with_columns(
                 spelled[column].respell(chosen[name])
@@ -65,13 +60,21 @@ class Part:
                 if column in spelled and name not in verbatim
             )
 
-    def _repeated(self, name: str, rows: int) -> pl.Series:
-        value = self._partitions.get(fold(name))
-        return pl.repeat(value, rows, dtype=pl.String, eager=True).alias(name)
+    def _chosen(
+        self, batch: pl.DataFrame, columns: Sequence[str], stored: dict[str, str]
+    ) -> pl.DataFrame:
+        chosen = {}
+        for name in columns:
+            if name in stored:
+                chosen[name] = batch[stored[name]]
+            else:
+                value = self._partitions.get(fold(name))
+                chosen[name] = pl.repeat(value, len(batch), dtype=pl.String, eager=True)
+        return pl.DataFrame(chosen)
 
 
 def data_rows(batches: Iterator[pl.DataFrame], *, empty_rows: bool) -> Iterator[pl.DataFrame]:
-    """Without blank rows and a last row of totals."""
+    """Without blank rows, the headers of files that were joined, and a last row of totals."""
     cells = pl.all().fill_null("")
     blank = pl.all_horizontal(cells.str.contains(BLANK))
     if empty_rows:
@@ -81,6 +84,10 @@ def data_rows(batches: Iterator[pl.DataFrame], *, empty_rows: bool) -> Iterator[
         # Looking at every cell is needed only where the first one is empty.
         suspect = batch.to_series().fill_null("").str.contains(BLANK)
         kept = batch.filter(~blank) if suspect.any() else batch
+        if batch.width > 1 and (kept.to_series() == batch.columns[0]).any():
+            kept = kept.filter(
+                ~(pl.nth(0).eq_missing(batch.columns[0]) & pl.nth(1).eq_missing(batch.columns[1]))
+            )
         if len(kept):
             if last is not None:
                 yield last

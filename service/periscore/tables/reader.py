@@ -23,8 +23,8 @@ from periscore.tables.formats import InMemory, files_at
 from periscore.tables.layout import EmptyError
 from periscore.tables.numbers import Mark
 from periscore.tables.parts import Part
+from periscore.tables.recipes import recipe_of
 from periscore.tables.times import TimeColumn, to_clock, to_moments
-from periscore.tables.writer import recipe_of
 
 T = TypeVar("T")
 
@@ -59,7 +59,6 @@ class Table:
         is_paths = isinstance(named, list | tuple) and all(isinstance(p, str | Path) for p in named)
         self.paths = [Path(path) for path in named] if is_paths else []
         self.name = ", ".join(map(str, self.paths[:3])) + ", ..." * bool(self.paths[3:])
-        self.path = self.paths[0] if self.paths else None
         self._files: dict[Path, Path] = {}
         if self.paths:
             self._parts = list(self._open_parts())

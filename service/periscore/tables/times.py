@@ -20,10 +20,7 @@ from periscore.tables.time_spellings import (
     Written,
 )
 from periscore.tables.written_zones import meaning_of
-from periscore.zones import DAY, offsets_at, to_instants, zone_named
-
-__all__ = ["check_zone"]
-check_zone = zone_named
+from periscore.zones import DAY, offsets_at, to_instants
 
 NOT_A_TIME = "is not a date or time. Write it as 2027-01-31 or 2027-01-31 14:05:00."
 NO_DATE = "has no date. Name the date's column too, as in --time Date --time Time."

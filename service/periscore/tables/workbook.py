@@ -37,7 +37,10 @@ class Size:
         parser = expat.ParserCreate()
         parser.buffer_text = True
         parser.StartElementHandler, parser.CharacterDataHandler = self._start, self._characters
-        parser.ParseFile(xml)
+        try:
+            parser.ParseFile(xml)
+        except ValueError as error:
+            raise PeriscoreError(f"cannot be read: {error}") from None
         self._cells_before += self._last_row * self._last_column
         self._row = self._last_row = self._last_column = 0
 

@@ -1,25 +1,21 @@
 """Writing a table from batches: in bounded memory, and all or nothing."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
 import polars as pl
 import pyarrow.parquet as pq
-from pydantic import ValidationError
 
 from periscore.errors import PeriscoreError
 from periscore.files import replacing
 from periscore.inference.recipe import Recipe
 from periscore.spreadsheet import FORMULA, as_text
+from periscore.tables.recipes import RECIPE_KEY, recipe_beside
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 EXTENSIONS = (".parquet", ".jsonl", *SEPARATORS)
 ROW_GROUP = 32_768
-# Parquet keeps the recipe among its metadata. Other formats have it in a file beside them.
-RECIPE_KEY, RECIPE_SUFFIX = "periscore.recipe", ".recipe.json"
-# All that the first release's tables say of their making.
-TIMEZONE_KEY = "periscore.timezone"
 
 
 def check_output(path: Path, *inputs: Path | None) -> None:
@@ -88,37 +84,3 @@ def write_text(batches: Iterable[pl.DataFrame], path: Path, extension: str) -> N
                 safe.rename(as_text).write_csv(
                     file, include_header=i == 0, separator=SEPARATORS[extension]
                 )
-
-
-def recipe_beside(path: Path) -> Path:
-    return path.with_name(path.name.removesuffix(".gz") + RECIPE_SUFFIX)
-
-
-def note_of(path: Path | None, key: str) -> str | None:
-    if path is None or path.suffix.lower() not in (".parquet", ".pq"):
-        return None
-    return pl.read_parquet_metadata(path).get(key)
-
-
-def stored_recipe(path: Path) -> Recipe | None:
-    beside = recipe_beside(path)
-    text = note_of(path, RECIPE_KEY) or (beside.read_text("utf-8") if beside.is_file() else None)
-    if text is None:
-        zone = note_of(path, TIMEZONE_KEY)
-        return Recipe(version=0, timezone=zone) if zone else None
-    try:
-        return Recipe.model_validate_json(text)
-    except ValidationError:
-        raise PeriscoreError("its recipe is damaged. Run `periscore features` again.") from None
-
-
-def recipe_of(paths: Sequence[Path]) -> Recipe | None:
-    """What `write_table` was given for these files, which must agree where they have one."""
-    recipes = [(path, recipe) for path in paths if (recipe := stored_recipe(path))]
-    for path, recipe in recipes[1:]:
-        if differences := recipe.differences(recipes[0][1]):
-            raise PeriscoreError(
-                f"the features of {recipes[0][0]} and {path} differ in {', '.join(differences)}. "
-                "Make them with the same options."
-            )
-    return recipes[0][1] if recipes else None

@@ -28,6 +28,7 @@ FORMS = {
     + CLEAN.replace("\nb", "\n,,,\n\nb")
     + "\n\n",
     "dashes.csv": CLEAN.replace("\n007", "\n-,----------, - ,-\n007"),
+    "joined.csv": CLEAN.replace("\nb", "\nid,big amount,mcc,label\nb"),
     "headers.csv": CLEAN.replace("id,big amount,mcc", " ID ,Big_Amount,MCC "),
     "gaps.csv": "id,big amount,mcc,label\n007,1234.5,0742,Yes\nb,NA,5812.0,FALSE\nc,-0.25,?,null\n",
     "spaced.csv": CLEAN.replace(",", ", "),

@@ -1,5 +1,7 @@
 import gzip
 from datetime import datetime
+from decimal import Decimal
+from uuid import UUID
 
 import polars as pl
 import pyarrow as pa
@@ -10,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from periscore.errors import PeriscoreError
-from periscore.inference.frames import to_numbers
+from periscore.inference.frames import to_numbers, to_values
 from periscore.inference.recipe import Recipe
 from periscore.tables import limits, parquet, text
 from periscore.tables.reader import Conventions, Table
@@ -111,6 +113,24 @@ def test_parquet_instants_are_utc(tmp_path, dtype, options):
     table = Table(tmp_path / "t.parquet")
     [local] = table.map(lambda batch: table.times(batch["t"], "America/Lima"))
     assert local.item() == datetime(2026, 6, 14, 21)
+
+
+def test_a_warehouses_uuids_and_wide_decimals(tmp_path):
+    merchant = UUID(int=12345678901234567890)
+    columns = {
+        "id": pa.array([merchant.bytes, None], pa.uuid()),
+        "amount": pa.array([Decimal("1.5"), None], pa.decimal256(76, 38)),
+    }
+    pq.write_table(pa.table(columns), tmp_path / "t.parquet")
+    assert batches(tmp_path)[0].rows() == [(str(merchant), 1.5), (None, None)]
+
+
+def test_a_table_may_have_over_a_thousand_columns(tmp_path):
+    frame = pl.DataFrame({f"c{i}": [i] for i in range(1100)})
+    frame.write_parquet(tmp_path / "t.parquet")
+    [batch] = batches(tmp_path)
+    assert batch.equals(frame)
+    assert to_values(batch, {name: name for name in frame.columns}, ()).rows() == frame.rows()
 
 
 @given(

@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: demo test lint format lock
+.PHONY: demo test test-slow lint format lock
 
 demo: .venv/has-train
 	$(BIN)/periscore demo $(ARGS)
 
 test: .venv/has-train .venv/has-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-slow: .venv/has-train .venv/has-dev
+	$(PYTEST) -m slow $(ARGS)
 
 lint: .venv/has-train .venv/has-dev
 	$(BIN)/ruff check .

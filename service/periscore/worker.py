@@ -73,9 +73,7 @@ async def running(settings: Settings, deferred_model: str | None) -> AsyncIterat
         await follower.start()
         await health.probe_cache()
         cleanup.push_async_callback(finish)
-        ledger = await cleanup.enter_async_context(
-            open_ledger(settings, follower, engine, explainer, counters)
-        )
+        ledger = await cleanup.enter_async_context(open_ledger(settings, follower, engine))
         tasks: list[tuple[Task, float]] = [
             (recorder.drain, 1),
             (flush, 2),

@@ -39,6 +39,12 @@ def find_program(name):
     )
 
 
+def in_memory():
+    """A folder in memory, if there is a roomy one: each new database is hundreds of files."""
+    folder = Path("/dev/shm")
+    return folder if folder.is_dir() and shutil.disk_usage(folder).free > 2**32 else None
+
+
 def children(pid):
     listed = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True, check=False)
     return list(map(int, listed.stdout.split()))
@@ -53,9 +59,9 @@ def certificate_in(folder):
 
 
 class Server:
-    def __init__(self):
+    def __init__(self, scratch=None):
         self.port, self.process = free_port(), None
-        self.folder = Path(tempfile.mkdtemp(prefix="periscore-test-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="periscore-test-", dir=scratch))
 
     def __enter__(self):
         self.start()
@@ -121,7 +127,7 @@ class HaProxy(Server):
 
 class Postgres(Server):
     def __init__(self, *settings):
-        super().__init__()
+        super().__init__(in_memory() if "fsync=off" in settings else None)
         self.settings = [f"--{setting}" for setting in settings]
         # Postgres refuses to run as root.
         self.account = {"user": "nobody"} if os.geteuid() == 0 else {}

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import uuid
 from pathlib import Path
+from unittest.mock import patch
 
 import httpx
 import uvicorn
@@ -48,7 +49,8 @@ def cli(*arguments, ok=True, stdin="", **settings):
     It runs in this process.
     """
     own = {k: v for k, v in environment(**settings).items() if k.startswith("PERISCORE_")}
-    done = CliRunner().invoke(commands, list(map(str, arguments)), input=stdin, env=own)
+    with patch("periscore.logs.configure_logs"):  # it would outlive the command
+        done = CliRunner().invoke(commands, list(map(str, arguments)), input=stdin, env=own)
     if done.exception and not isinstance(done.exception, SystemExit):
         if (message := complaint(done.exception)) is None:
             raise done.exception

@@ -17,7 +17,8 @@ class Decision:
     """`score` and `p_value` are NaN when no feature is known.
 
     `known` counts the known features, and `cached` those of them that came from the cache.
-    `ignored` has the values that only the shadow model reads. `Record` describes the rest.
+    `ignored` has the values that only the shadow model reads. `digest` tells a daily row that
+    was sent again from one that was corrected. `Record` describes the rest.
     """
 
     id: str
@@ -38,6 +39,7 @@ class Decision:
     money_at_risk: float | None = None
     rules: Sequence[int] = ()
     reasons: list[Reason] | None = None
+    digest: str = ""
 
     @property
     def alerting(self) -> bool:

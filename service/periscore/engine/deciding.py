@@ -15,7 +15,9 @@ def decide(live: Live, jobs: Sequence[Job], rows: Sequence[Row]) -> list[Decisio
     scorer, columns = live.scorer, live.scorer.columns
     matrix = columns.stack(rows)
     scores = scorer.scores(matrix)
-    met = live.rules.match(matrix, rows) if live.rules else [()] * len(rows)
+    met: Sequence[Sequence[int]] = [()] * len(rows)
+    if live.rules:
+        met = live.rules.match(matrix, rows, [job.ignored for job in jobs])
     known = sent = scores.known.tolist()
     if any(job.sent is not row for job, row in zip(jobs, rows, strict=True)):
         sent = np.isfinite(columns.stack([job.sent for job in jobs])).sum(axis=1).tolist()
@@ -39,6 +41,7 @@ def decide(live: Live, jobs: Sequence[Job], rows: Sequence[Row]) -> list[Decisio
             fpr=live.fpr,
             day=job.day,
             rules=rules,
+            digest=job.digest,
         )
         for job, row, (score, p_value, count, own, rules) in zip(jobs, rows, results, strict=True)
     ]

@@ -33,6 +33,7 @@ class Job(SentFeatures):
     decision_id: str
     ignored: dict[str, Any] = field(default_factory=dict)
     day: date | None = None
+    digest: str = ""
 
 
 def id_from(*parts: object) -> str:
@@ -56,6 +57,8 @@ def bind(request: Request, binder: Binder, received: float) -> Job:
         as_of = reads_until = request.as_of.timestamp()
     id_ = decision_id(request)
     job = Job(request.merchant_id, row, as_of, reads_until, received, id_, ignored, request.day)
-    if request.request_id and not (request.as_of or request.day):
+    if request.day:
+        job.digest = id_from(request.features)
+    elif request.request_id and not request.as_of:
         job.retry_key = id_
     return job

@@ -1,30 +1,37 @@
-"""What an analyst sees of one decision and its merchant."""
+"""One score of a merchant, and what an analyst is shown of why."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from datetime import timedelta
-from typing import Any
+from datetime import datetime
 
-from markupsafe import Markup
-from sqlalchemy import Connection, RowMapping
+from sqlalchemy import RowMapping
 
-from periscore import charts
-from periscore.alerts import store as alerts
+from periscore.decisions.decision import Decision
+from periscore.engine.explainer import Explainer
+from periscore.features import descriptions
 from periscore.inference.manifest import Feature
 from periscore.inference.reasons import Reason
 from periscore.inference.scorer import Scorer, threshold
 from periscore.inference.values import Value
-from periscore.labels import store as labels
-from periscore.monitoring.store import highs_of
-from periscore.web.dashboard.phrases import rank
-
-HISTORY_DAYS = 60
+from periscore.registry.loaded import LoadedModels
+from periscore.web.dashboard.phrases import definition, rank
 
 
 @dataclass
-class Shown:
+class Reading:
+    """One feature's value. `cached` says that it came from an earlier request."""
+
     feature: Feature
     value: Value | None
-    source: str
+    cached: bool
+
+    @property
+    def definition(self) -> str:
+        return definition(self.feature)
+
+    @property
+    def has_transactions(self) -> bool:
+        return descriptions.evidence(self.feature.name) is not None
 
     @property
     def position(self) -> str:
@@ -34,49 +41,52 @@ class Shown:
         return "above" if self.value > usual[1] else "below" if self.value < usual[0] else ""
 
 
-def score_history(connection: Connection, merchant_id: str, fpr: float) -> Markup | None:
-    highs = {row.day: row.score for row in highs_of(connection, merchant_id)}
-    if len(highs) <= 1:
-        return None
-    span = min((max(highs) - min(highs)).days, HISTORY_DAYS - 1)
-    days = [max(highs) - timedelta(days=ago) for ago in range(span, -1, -1)]
-    series: dict[str, list[float | None]] = {
-        "Score": [highs.get(day) for day in days],
-        "Threshold": [threshold(fpr)] * len(days),
-    }
-    return charts.draw(
-        "Line", series, "{:.3g}".format, [f"{day:%b %d}" for day in days], height=170
+@dataclass(kw_only=True)
+class Evidence:
+    """`fpr` is the rate that was in force, where that was recorded."""
+
+    scorer: Scorer
+    as_of: datetime
+    score: float
+    p_value: float
+    flagged: bool
+    fpr: float | None
+    degraded: Collection[str]
+    reasons: list[Reason]
+    values: Mapping[str, Value]
+    cached: Collection[str] = ()
+
+    @property
+    def rank(self) -> str:
+        return rank(self.score, self.p_value, self.scorer.manifest)
+
+    @property
+    def threshold(self) -> float | None:
+        return threshold(self.fpr) if self.fpr else None
+
+    @property
+    def readings(self) -> dict[str, Reading]:
+        return {
+            f.name: Reading(f, self.values.get(f.name), f.name in self.cached)
+            for f in self.scorer.manifest.features
+        }
+
+
+async def stored_evidence(row: RowMapping, models: LoadedModels, explainer: Explainer) -> Evidence:
+    return Evidence(
+        scorer=await models.get(row["model"]),
+        reasons=await explainer.of_stored(row),
+        values=row["features"],
+        cached=set(row["cached"]),
+        **{name: row[name] for name in ("as_of", "score", "p_value", "flagged", "fpr", "degraded")},
     )
 
 
-def evidence(
-    connection: Connection, decision: RowMapping, reasons: list[Reason], scorer: Scorer, fpr: float
-) -> dict[str, Any]:
-    """The context of the `evidence.html` template."""
-    cached, known, merchant_id = (
-        set(decision["cached"]),
-        decision["features"],
-        decision["merchant_id"],
+async def fresh_evidence(decision: Decision, explainer: Explainer) -> Evidence:
+    record = decision.record()
+    return Evidence(
+        scorer=decision.scorer,
+        reasons=await explainer.of_row(decision.scorer, decision.row),
+        values=record.features,
+        **record.model_dump(include={"as_of", "score", "p_value", "flagged", "fpr", "degraded"}),
     )
-    values = {
-        f.name: Shown(
-            f,
-            known.get(f.name),
-            "cached" if f.name in cached else "sent" if f.name in known else "imputed",
-        )
-        for f in scorer.manifest.features
-    }
-    return {
-        "decision": decision,
-        "standing": rank(decision["score"], decision["p_value"], scorer.manifest),
-        "reasons": reasons,
-        "values": values,
-        "sources": {
-            "sent": len(known) - len(cached),
-            "cached": len(cached),
-            "imputed": len(values) - len(known),
-        },
-        "score_chart": score_history(connection, merchant_id, fpr),
-        "merchant_alerts": alerts.of_merchant(connection, merchant_id),
-        "labels": labels.find(connection, merchant_id),
-    }

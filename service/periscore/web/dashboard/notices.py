@@ -11,11 +11,12 @@ MAX_TEXT_BYTES = 700
 
 
 class Notice(BaseModel):
-    """`warning` says what was not done, and `undo` has the alerts whose verdict can be undone."""
+    """`warning` says what was not done. Undo takes back the verdicts on `alerts`, or the `label`."""
 
     text: str = ""
     warning: str = ""
-    undo: list[str] = []
+    alerts: list[str] = []
+    label: int | None = None
 
 
 def encode(notice: Notice) -> str:

@@ -5,7 +5,8 @@ import re
 
 from markupsafe import Markup
 
-from periscore.inference.manifest import Manifest
+from periscore.features.descriptions import describe
+from periscore.inference.manifest import Feature, Manifest
 from periscore.web.api.problems import Problem
 
 COMMON = 0.2
@@ -27,6 +28,10 @@ def rank(score: float, p_value: float, manifest: Manifest) -> str:
     digits = max(math.ceil(-math.log10(p_value)) - 2, 0)
     share = math.floor((1 - p_value) * 10 ** (digits + 2)) / 10**digits
     return f"Higher than {share:.{digits}f}% of ordinary merchants"
+
+
+def definition(feature: Feature) -> str:
+    return feature.description or describe(feature.name) or ""
 
 
 def breakable(name: str) -> Markup:

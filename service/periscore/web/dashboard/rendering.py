@@ -1,9 +1,7 @@
 """Pages, redirects and refusals, for a browser and for the script that sends its forms."""
 
-from collections.abc import Sequence
 from http import HTTPStatus
 from typing import Any
-from urllib.parse import urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette import types
@@ -16,6 +14,7 @@ from periscore.inference.reasons import spelled
 from periscore.web.api.guard import is_page
 from periscore.web.api.problems import Problem
 from periscore.web.dashboard import notices, phrases
+from periscore.web.dashboard.addresses import address, merchant_address
 
 HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -33,7 +32,11 @@ templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-templates.globals["version"] = __version__
+templates.globals |= {
+    "version": __version__,
+    "address": address,
+    "merchant_address": merchant_address,
+}
 templates.filters |= {
     function.__name__: function
     for function in (
@@ -78,21 +81,21 @@ class Redirect(RedirectResponse):
         await super().__call__(scope, receive, send)
 
 
-def go_to(address: str) -> Response:
-    return Redirect(address, HTTPStatus.SEE_OTHER)
+def go_to(target: str) -> Response:
+    return Redirect(target, HTTPStatus.SEE_OTHER)
 
 
-def done(address: str, text: str = "", *, warning: str = "", undo: Sequence[str] = ()) -> Response:
-    """Go to a page, which says what has just been done."""
-    response = go_to(address)
-    notice = notices.Notice(text=text, warning=warning, undo=list(undo))
+def done(target: str, text: str = "", **details: Any) -> Response:
+    """Go to a page, which says what has just been done. `details` are a `Notice`'s."""
+    response = go_to(target)
+    notice = notices.Notice(text=text, **details)
     response.set_cookie(notices.COOKIE, notices.encode(notice), max_age=60, httponly=True)
     return response
 
 
-def own_address(address: str) -> str:
+def own_address(target: str) -> str:
     """The address if it is one of the dashboard's, so that a link cannot lead away from it."""
-    return address if address.startswith(("/?", "/ui/")) else "/"
+    return target if target.startswith(("/?", "/ui/")) else "/"
 
 
 def refusal(scope: types.Scope, problem: Problem) -> Response:
@@ -105,5 +108,5 @@ def refusal(scope: types.Scope, problem: Problem) -> Response:
         return problem.response()
     if problem.status == HTTPStatus.UNAUTHORIZED and not changing:
         wanted = f"{scope['path']}?{scope['query_string'].decode('latin-1')}".rstrip("?")
-        return go_to("/login" if wanted == "/" else f"/login?{urlencode({'next': wanted})}")
+        return go_to("/login" if wanted == "/" else address("/login", next=wanted))
     return page(request, "error", problem.status, problem=problem.document(), changing=changing)

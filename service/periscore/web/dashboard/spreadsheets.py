@@ -1,11 +1,10 @@
 """Rows as files for a spreadsheet, in which text stays text."""
 
+import calendar
 import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
-from datetime import datetime
-from typing import IO
 
 from xlsxwriter import Workbook
 
@@ -15,7 +14,7 @@ Rows = Iterable[Sequence[object]]
 
 # Where the list separator is not a comma, quotes are misread, and a cell starts after each of these.
 FORMULA_WITHIN = re.compile(r'([;\t\r\n])(?=["\s]*[=+@-])')
-MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}"
+MONTH = "|".join([*{*calendar.month_name[1:], *calendar.month_abbr[1:]}, "Sept"])
 # What would be read as a number, a date or a truth value. A short whole number comes to no harm.
 CONVERTED = re.compile(
     rf"(?![1-9]\d{{0,10}}$)(?=.*\d)([\d\s.,:/%$€£()+-]|(?<=\d)[et](?=[\d+-])|{MONTH}|[ap]m)+|true|false",
@@ -37,30 +36,21 @@ def csv_lines(rows: Rows) -> str:
     return text.getvalue()
 
 
-class Sheet:
-    """An xlsx file of one sheet, written a few rows at a time in constant memory."""
-
-    def __init__(self, file: IO[bytes], name: str, headings: Sequence[str]) -> None:
-        options = {
-            "constant_memory": True,
-            "remove_timezone": True,
-            "default_date_format": "yyyy-mm-dd hh:mm:ss",
-        }
-        self._book = Workbook(file, options)
-        self._sheet = self._book.add_worksheet(name)
-        self._sheet.set_column(0, len(headings) - 1, 19)
-        self._sheet.freeze_panes(1, 0)
-        self._sheet.write_row(0, 0, headings, self._book.add_format({"bold": True}))
-        self._rows = 1
-
-    def add(self, rows: Rows) -> None:
-        for row in rows:
+def xlsx(name: str, headings: Sequence[str], rows: Rows) -> bytes:
+    file = io.BytesIO()
+    options = {
+        "constant_memory": True,
+        "remove_timezone": True,
+        "default_date_format": "yyyy-mm-dd hh:mm:ss",
+    }
+    with Workbook(file, options) as book:
+        sheet = book.add_worksheet(name)
+        sheet.set_column(0, len(headings) - 1, 19)
+        sheet.freeze_panes(1, 0)
+        sheet.write_row(0, 0, headings, book.add_format({"bold": True}))
+        for number, row in enumerate(rows, start=1):
             for column, value in enumerate(row):
-                if isinstance(value, str):  # `write` would take some text for a formula or a link
-                    self._sheet.write_string(self._rows, column, value)
-                elif isinstance(value, int | float | datetime):
-                    self._sheet.write(self._rows, column, value)
-            self._rows += 1
-
-    def close(self) -> None:
-        self._book.close()
+                # `write` would take some text for a formula or a link.
+                write = sheet.write_string if isinstance(value, str) else sheet.write
+                write(number, column, value)
+    return file.getvalue()

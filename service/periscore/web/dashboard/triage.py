@@ -1,85 +1,79 @@
 """One alert's page, and moving on to the next."""
 
+from contextlib import suppress
 from functools import partial
-from typing import Annotated, get_args
 
-from fastapi import APIRouter, Form, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 from sqlalchemy import Connection
 
-from periscore.alerts import search, store
-from periscore.alerts.alert import Verdict
+from periscore.alerts import reservations, store
 from periscore.alerts.case import open_case
+from periscore.database.engine import Database, DatabaseUnavailableError
+from periscore.rules import store as rules
 from periscore.web.api.alerts import AlertId
 from periscore.web.api.guard import Analyst
-from periscore.web.dashboard.evidence import evidence
-from periscore.web.dashboard.queue import Action, act
-from periscore.web.dashboard.rendering import go_to, page
-from periscore.web.dependencies import (
-    AppDatabase,
-    AppExplainer,
-    AppModels,
-    AppPolicy,
-    LiveModel,
-)
+from periscore.web.dashboard.evidence import stored_evidence
+from periscore.web.dashboard.profile import assess, read_profile
+from periscore.web.dashboard.queue_view import QueueView, View
+from periscore.web.dashboard.rendering import done, page
+from periscore.web.dependencies import AppDatabase, AppExplainer, AppLedger, AppModels
 
 router = APIRouter()
 
 
-def following(connection: Connection, alert_id: int, user: str) -> int | None:
-    """The next open alert down the queue that nobody else has claimed, or else the worst such."""
-    for cursor in (search.cursor_after(store.get(connection, alert_id)), None):
-        found = [
-            alert
-            for assignee in (user, "-")
-            for alert in search.page(
-                connection, search.Filters(status="open", assignee=assignee, cursor=cursor, limit=2)
-            )[0]
-            if alert.id != alert_id
-        ]
-        if found:
-            return max(found, key=lambda alert: (alert.score, alert.id)).id
+async def reserve(
+    database: Database, user: str, kind: reservations.Kind, subject: int | str
+) -> str | None:
+    """Keep colleagues from being sent here. Returns one who is here already."""
+    with suppress(DatabaseUnavailableError):  # a read-only database still shows the page
+        return await database.write(lambda c: reservations.reserve(c, user, kind, subject))
     return None
+
+
+def onward(connection: Connection, user: str, view: QueueView, after: int) -> tuple[str, str]:
+    """The address of the next alert in the analyst's list, or of the list and why it is that."""
+    found = not view.mistakes and reservations.next_alert(connection, user, view.filters, after)
+    if found:
+        return f"/ui/alerts/{found}{view.query()}", ""
+    remark = "No open alert further down this list is free."
+    return f"/{view.query(cursor=None)}", remark
 
 
 @router.get("/ui/alerts/{alert_id}")
 async def alert_page(
     request: Request,
     database: AppDatabase,
-    live: LiveModel,
     models: AppModels,
     explainer: AppExplainer,
+    ledger: AppLedger,
     user: Analyst,
+    view: View,
     alert_id: AlertId,
-    done: Annotated[int | None, Query(ge=0, lt=10**18)] = None,
 ) -> Response:
+    alert = await database.read(partial(store.get, alert_id=alert_id))
+    # First, because scoring the latest transactions may add to the alert.
+    current = await assess(ledger, alert.merchant_id)
     case = await open_case(database, explainer, alert_id)
-    scorer = await models.get(case.worst["model"])
+    evidence = await stored_evidence(case.worst, models, explainer) if case.worst else None
+    colleague = await reserve(database, user.name, "alert", alert_id)
 
     def read(connection: Connection) -> Response:
+        names = rules.names(connection) if case.alert.rules else {}
         return page(
             request,
             "alert",
-            case=case,
+            query=view.query(),
             alert=case.alert,
-            done=store.get(connection, done) if done else None,
-            following=following(connection, alert_id, user.name),
-            **evidence(connection, case.worst, case.reasons, scorer, live.fpr),
+            colleague=colleague,
+            history=case.history,
+            rules=[names[rule_id] for rule_id in case.alert.rules],
+            evidence=evidence,
+            profile=read_profile(connection, alert.merchant_id, ledger.recipe, current, evidence),
         )
 
     return await database.read(read)
 
 
-@router.post("/ui/alerts/{alert_id}")
-async def act_on_alert(
-    database: AppDatabase,
-    policy: AppPolicy,
-    user: Analyst,
-    alert_id: AlertId,
-    form: Annotated[Action, Form()],
-) -> Response:
-    await act(database, policy, user.name, form)
-    # A correction stays on its page, so that the analyst sees it in the history.
-    if form.action not in get_args(Verdict) or form.versions.get(alert_id):
-        return go_to(f"/ui/alerts/{alert_id}")
-    next_id = await database.read(partial(following, alert_id=alert_id, user=user.name))
-    return go_to(f"/ui/alerts/{next_id}?done={alert_id}" if next_id else "/")
+@router.get("/ui/alerts/{alert_id}/next")
+async def skip(database: AppDatabase, user: Analyst, view: View, alert_id: AlertId) -> Response:
+    return done(*await database.write(partial(onward, user=user.name, view=view, after=alert_id)))

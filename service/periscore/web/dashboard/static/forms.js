@@ -12,6 +12,7 @@ for (const form of document.querySelectorAll("form[data-draft]")) {
   form.addEventListener("input", () => {
     const typed = Object.fromEntries(typedFields(form).map((field) => [field.id, field.value]));
     localStorage.setItem(draftKey(form), JSON.stringify(typed));
+    document.getElementById(form.dataset.outdates)?.remove();
   });
 }
 
@@ -66,7 +67,8 @@ function load(address) {
 
 document.addEventListener("submit", async (event) => {
   const { target: form, submitter: button } = event;
-  if (form.method !== "post") return;
+  // The address then holds what was typed.
+  if (form.method !== "post") return localStorage.removeItem(draftKey(form));
   if ("signOut" in form.dataset) {
     for (const key of Object.keys(localStorage)) if (key.startsWith(DRAFTS)) localStorage.removeItem(key);
     return;

@@ -1,0 +1,69 @@
+"""Which of a merchant's transactions a page lists: those behind a reason, or those asked for."""
+
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+from typing import Literal
+
+import polars as pl
+from sqlalchemy import Connection
+
+from periscore.features import descriptions
+from periscore.features.activity import NIGHT_ENDS
+from periscore.features.measure import SMALL_AMOUNT
+from periscore.features.record import AMOUNT_UNITS
+from periscore.inference.recipe import Recipe
+from periscore.transactions import reading
+from periscore.transactions.reading import Kind, Listing
+
+NOTABLE = {
+    "small": (f"of at most {SMALL_AMOUNT}", pl.col("amount") <= SMALL_AMOUNT * AMOUNT_UNITS),
+    "round": ("of round amounts", pl.col("round")),
+    "night": ("at night", pl.col("hour") < NIGHT_ENDS),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wanted:
+    title: str
+    since: datetime
+    until: datetime
+    kind: Kind
+    order: Literal["newest", "largest"] = "newest"
+
+    def read(
+        self, connection: Connection, merchant_id: str, recipe: Recipe, limit: int, offset: int = 0
+    ) -> Listing:
+        return reading.listing(
+            connection,
+            merchant_id,
+            recipe,
+            since=self.since,
+            until=self.until,
+            kind=self.kind,
+            order=self.order,
+            limit=limit,
+            offset=offset,
+        )
+
+
+def behind(feature: str, moment: datetime, zone: tzinfo) -> Wanted | None:
+    """None for a feature that is not made from transactions."""
+    if (evidence := descriptions.evidence(feature)) is None:
+        return None
+    selected, words = evidence.selected, []
+    where = pl.col("type").is_in(selected.types)
+    if selected.declined is not None:
+        where &= pl.col("declined") == selected.declined
+        words.append("declined" if selected.declined else "approved")
+    words.append(" and ".join(f"{name}s" for name in selected.types))
+    if selected.notable in NOTABLE:
+        phrase, condition = NOTABLE[selected.notable]
+        where &= condition
+        words.append(phrase)
+    return Wanted(
+        title=" ".join([*words, evidence.when]).capitalize(),
+        since=evidence.start(moment, zone),
+        until=moment,
+        kind=Kind(where=where),
+        order="largest" if selected.notable == "largest" else "newest",
+    )

@@ -1,0 +1,121 @@
+"""What is known of a merchant, for its own page and for those of its alerts and audits."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from markupsafe import Markup
+from sqlalchemy import Connection
+
+from periscore import charts, wording
+from periscore.alerts import store as alerts
+from periscore.alerts.alert import Alert
+from periscore.errors import UnavailableError
+from periscore.inference.recipe import Recipe
+from periscore.inference.scorer import threshold
+from periscore.labels import store as labels
+from periscore.labels.store import Label
+from periscore.merchants import holds
+from periscore.merchants import store as merchants
+from periscore.merchants.holds import Hold
+from periscore.merchants.standing import Standing
+from periscore.monitoring.store import highs_of
+from periscore.registry import store as registry
+from periscore.transactions.assessment import Assessment
+from periscore.transactions.service import Ledger
+from periscore.web.dashboard.activity import Activity, read_activity
+from periscore.web.dashboard.evidence import Evidence
+
+HISTORY_DAYS = 60
+
+
+@dataclass
+class High:
+    """A day's highest score, and the score at which flags began that day, if it was recorded."""
+
+    score: float
+    flagged: bool
+    threshold: float | None
+
+
+@dataclass(kw_only=True)
+class Profile:
+    """`activity` and `current` come from transactions, which users of `/score` do not send."""
+
+    id: str
+    described: bool
+    name: str | None
+    attributes: dict[str, object]
+    standing: Standing
+    alerts: list[Alert]
+    labels: list[Label]
+    holds: list[Hold]
+    highs: dict[date, High]
+    activity: Activity | None
+    current: Assessment | None
+    model_names: dict[str, str]
+
+    @property
+    def known(self) -> bool:
+        return bool(self.described or self.activity or self.highs or self.labels)
+
+    @property
+    def hold(self) -> Hold | None:
+        return next((hold for hold in self.holds if hold.released_at is None), None)
+
+    @property
+    def money_at_risk(self) -> float | None:
+        if self.current:
+            return self.current.money_at_risk
+        return next((a.money_at_risk for a in self.alerts if a.money_at_risk is not None), None)
+
+    def score_chart(self) -> Markup | None:
+        if len(self.highs) <= 1:
+            return None
+        last = max(self.highs)
+        span = min((last - min(self.highs)).days, HISTORY_DAYS - 1)
+        days = [last - timedelta(days=ago) for ago in range(span, -1, -1)]
+        highs = [self.highs.get(day) for day in days]
+        series = {
+            "Score": [high and high.score for high in highs],
+            "Threshold": [high and high.threshold for high in highs],
+        }
+        return charts.draw("Line", series, "{:.3g}".format, list(map(wording.day, days)))
+
+
+async def assess(ledger: Ledger, merchant_id: str) -> Assessment | None:
+    """A page is still of use without the merchant's current state."""
+    with suppress(UnavailableError):
+        return await ledger.current(merchant_id)
+    return None
+
+
+def read_profile(
+    connection: Connection,
+    merchant_id: str,
+    recipe: Recipe,
+    current: Assessment | None,
+    evidence: Evidence | None,
+) -> Profile:
+    """The hourly chart and the top payers are those around the time of the `evidence`."""
+    found = merchants.get(connection, merchant_id)
+    merchant = found or merchants.Merchant(merchant_id)
+    return Profile(
+        id=merchant_id,
+        described=found is not None,
+        name=merchant.name,
+        attributes=merchant.attributes,
+        standing=merchant.state,
+        alerts=alerts.of_merchant(connection, merchant_id),
+        labels=labels.find(connection, merchant_id, taken_back=True),
+        holds=holds.of_merchant(connection, merchant_id),
+        highs={
+            row.day: High(
+                row.score, row.flagged, threshold(row.fpr) if getattr(row, "fpr", None) else None
+            )
+            for row in highs_of(connection, merchant_id)
+        },
+        activity=read_activity(connection, merchant_id, recipe, evidence),
+        current=current,
+        model_names=registry.names(connection),
+    )

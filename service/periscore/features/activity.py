@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from periscore.features.arrays import Flags, Whole, on_line, run_starts
-from periscore.features.measure import PARTIES, SMALL_AMOUNT
+from periscore.features.arrays import APART, Flags, Real, Whole, on_line, run_ends, run_starts
+from periscore.features.measure import PARTIES, QUICK_HOURS, SMALL_AMOUNT
 from periscore.features.record import AMOUNT_UNITS, TYPES
-from periscore.features.windows import Minutes
+from periscore.features.windows import MEMORY_DAYS, MINUTES_A_DAY, Minutes
 
 MICROSECONDS_A_MINUTE = 60_000_000
-NIGHT_ENDS = 6
+QUARTER_DAY = 6
 LOG_UNITS = 1000
 UNKNOWN = -1
 
@@ -27,13 +27,14 @@ COUNTS = (
         "declines",
         "small_declines",
     ),
-    *("sales", "priced_sales", "round", "priced_txns", "refunds", "priced_refunds"),
+    *("sales", "priced_sales", "round", "refunds", "priced_refunds"),
     *("disputes", "priced_disputes", "payouts", "priced_payouts"),
+    *("timed_payouts", "quick_payouts", "morning", "evening", "gaps"),
 )
 # Whole numbers, so that a total is exactly the same in whatever order and parts it was summed.
 SUMS = (
     *("volume", "refunded", "disputed", "paid_out"),
-    *("logs", "squared_logs", "txn_logs", "squared_txn_logs"),
+    *("logs", "squared_logs", "gap_logs", "squared_gap_logs"),
 )
 
 READ = {
@@ -45,6 +46,7 @@ READ = {
     "round": pl.col("round").fill_null(False),
     "type": pl.col("type").to_physical(),
     "declined": pl.col("declined"),
+    "mcc_rank": pl.col("mcc").rank("dense").fill_null(0).cast(pl.Int64),
     **{party: pl.col(party).hash().reinterpret(signed=True) for party in PARTIES},
     **{f"has_{party}": pl.col(party).is_not_null() for party in PARTIES},
 }
@@ -68,6 +70,16 @@ class Activity:
     sums: Whole
     parties: Whole
     has_party: Flags
+    mcc: pl.Series
+    # In the codes' alphabetical order from 1, and 0 where there is none.
+    mcc_rank: Whole
+    # Each merchant's last payment or refund whose hour is known, here or earlier.
+    last_txn_time: Whole
+
+    @cached_property
+    def last(self) -> Whole:
+        """Each merchant's last transaction."""
+        return run_ends(run_starts(self.merchant)).nonzero()[0]
 
     @cached_property
     def days(self) -> Whole:
@@ -83,53 +95,72 @@ class Activity:
         return self.minutes.searchsorted(on_line(self.merchant[moments], first))
 
 
-def read_activity(prepared: pl.DataFrame) -> Activity:
+def logged(values: Real) -> Whole:
+    return np.rint(np.log1p(values) * LOG_UNITS).astype(np.int64)
+
+
+def gaps(merchant: Whole, time: Whole, counted: Flags, earlier: Whole) -> tuple[Real, Whole]:
+    """The minutes since the merchant's last counted instant before each time, and its last of all."""
+    position = np.arange(len(time))
+    latest = np.maximum.accumulate(np.where(counted, position, 0))
+    is_own = counted[latest] & (merchant[latest] == merchant)
+    so_far = np.where(is_own, time[latest], earlier[merchant])
+    starts = run_starts(merchant)
+    before = np.where(starts, earlier[merchant], so_far[position - 1])
+    instant = np.maximum.accumulate(np.where(run_starts(merchant, time), position, 0))
+    return (time - before[instant]) / MICROSECONDS_A_MINUTE, so_far[run_ends(starts)]
+
+
+def read_activity(prepared: pl.DataFrame, last_txn_time: Whole) -> Activity:
     """Payments and refunds are `txns`. A sale is a payment that was not declined."""
     cells = {column.name: column.to_numpy() for column in prepared.select(**READ)}
     amount, hour, declined = cells["amount"], cells["hour"], cells["declined"]
+    merchant = run_starts(cells["merchant"]).cumsum() - 1
     is_a = {name: cells["type"] == code for code, name in enumerate(TYPES)}
     txn = is_a["payment"] | is_a["refund"]
     sold, refund, dispute, payout = (is_a[name] & ~declined for name in TYPES)
     priced, timed = amount != UNKNOWN, hour != UNKNOWN
     small = priced & (amount <= SMALL_AMOUNT * AMOUNT_UNITS)
+    gap, last_txn_time = gaps(merchant, cells["time"], txn & timed, last_txn_time)
+    has_gap = txn & timed & (gap < MEMORY_DAYS * MINUTES_A_DAY)
     counts = {
         "records": np.ones_like(timed),
         "untimed": ~timed,
         "unpriced": ~priced,
         "txns": txn,
         "timed_txns": txn & timed,
-        "night": txn & timed & (hour < NIGHT_ENDS),
+        "night": txn & (hour // QUARTER_DAY == 0),
+        "morning": txn & (hour // QUARTER_DAY == 1),
+        "evening": txn & (hour // QUARTER_DAY == 3),
+        "gaps": has_gap,
         "declines": txn & declined,
         "small_declines": is_a["payment"] & declined & small,
         "sales": sold,
         "priced_sales": sold & priced,
         "round": sold & cells["round"],
-        "priced_txns": txn & priced,
         "refunds": refund,
         "priced_refunds": refund & priced,
         "disputes": dispute,
         "priced_disputes": dispute & priced,
         "payouts": payout,
         "priced_payouts": payout & priced,
+        "timed_payouts": payout & timed,
+        "quick_payouts": payout & timed & (gap <= QUICK_HOURS * 60),
     }
     known = amount * priced
-    logged = np.rint(np.log1p(known / AMOUNT_UNITS) * LOG_UNITS).astype(np.int64)
-    squared = logged * logged
+    logs, gap_logs = logged(known * sold / AMOUNT_UNITS), logged(np.where(has_gap, gap, 0))
     sums = {
         "volume": known * sold,
         "refunded": known * refund,
         "disputed": known * dispute,
         "paid_out": known * payout,
-        "logs": logged * sold,
-        "squared_logs": squared * sold,
-        "txn_logs": logged * txn,
-        "squared_txn_logs": squared * txn,
+        "logs": logs,
+        "squared_logs": logs * logs,
+        "gap_logs": gap_logs,
+        "squared_gap_logs": gap_logs * gap_logs,
     }
-    merchant = run_starts(cells["merchant"]).cumsum() - 1
     # A few zones have set their clocks back across midnight. The new day then goes on.
-    day = np.maximum.accumulate(on_line(merchant, cells["day"])) - on_line(
-        merchant, np.zeros_like(merchant)
-    )
+    day = np.maximum.accumulate(on_line(merchant, cells["day"])) - merchant * APART
     return Activity(
         merchant=merchant,
         time=cells["time"],
@@ -141,4 +172,7 @@ def read_activity(prepared: pl.DataFrame) -> Activity:
         sums=np.array([sums[name] for name in SUMS]),
         parties=np.array([cells[party] for party in PARTIES]),
         has_party=np.array([cells[f"has_{party}"] for party in PARTIES]) & txn,
+        mcc=prepared["mcc"],
+        mcc_rank=cells["mcc_rank"],
+        last_txn_time=last_txn_time,
     )

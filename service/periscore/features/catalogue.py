@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from periscore.features.definitions import MEASURES, OF_THE_MOMENT
+from periscore.features.definitions import AGES, MEASURES
 from periscore.features.measure import Measure
 from periscore.features.windows import COMPARED, SURPRISED
 
@@ -40,4 +40,4 @@ def list_features() -> list[Feature]:
 
 
 WINDOWED = {feature.name: feature for feature in list_features()}
-FEATURES = (*OF_THE_MOMENT, *WINDOWED)
+FEATURES = (*AGES, *WINDOWED)

@@ -1,6 +1,6 @@
 """Every measure: what it means, how it is said to an analyst, and which totals make it."""
 
-from periscore.features.measure import PARTIES, SMALL_AMOUNT, Measure, Selection
+from periscore.features.measure import PARTIES, QUICK_HOURS, SMALL_AMOUNT, Measure, Selection
 from periscore.features.windows import MEMORY_DAYS
 
 LAST_HOURS = ("1h", "24h")
@@ -63,7 +63,7 @@ OF_SALES = (
         "How much sales differ in size: the standard deviation of log(1 + sale)",
         "Sales {when} differed from their middle size by a factor of {value}",
         "spread",
-        "number",
+        "factor",
         part="spread",
         compared=True,
         surprising=True,
@@ -92,6 +92,45 @@ OF_SALES = (
         compared=True,
         surprising=True,
         behind=Selection(notable="night"),
+    ),
+    Measure(
+        "morning_share",
+        "The share of transactions between 06:00 and noon",
+        "{value} of {count} transactions {when} came between 06:00 and noon",
+        "share",
+        "percent",
+        part="morning",
+        whole="timed_txns",
+        windows=("30d",),
+    ),
+    Measure(
+        "evening_share",
+        "The share of transactions between 18:00 and midnight",
+        "{value} of {count} transactions {when} came between 18:00 and midnight",
+        "share",
+        "percent",
+        part="evening",
+        whole="timed_txns",
+        windows=("30d",),
+    ),
+    Measure(
+        "typical_gap",
+        "The typical minutes from one transaction to the next: a geometric mean",
+        "Transactions {when} were typically {value} apart",
+        "size",
+        "minutes",
+        part="typical_gap",
+        windows=("24h", "30d"),
+    ),
+    Measure(
+        "gap_spread",
+        "How uneven the pace is: the standard deviation of log(1 + minutes between transactions)",
+        "The time between transactions {when} varied by a factor of {value}",
+        "spread",
+        "factor",
+        part="gap_spread",
+        windows=("30d",),
+        topic="typical_gap",
     ),
     Measure(
         "active_days",
@@ -177,6 +216,7 @@ OF_DISPUTES_AND_PAYOUTS = (
         "count",
         part="disputes",
         needs="type",
+        surprising=True,
         windows=("7d", "30d"),
         topic="dispute_rate",
         behind=DISPUTES,
@@ -214,9 +254,47 @@ OF_DISPUTES_AND_PAYOUTS = (
         "count",
         part="payouts",
         needs="type",
+        surprising=True,
         windows=("24h", "7d", "30d"),
         topic="payout_share",
         behind=PAYOUTS,
+    ),
+    Measure(
+        "payouts_per_sale",
+        "The number of payouts over the number of sales",
+        "Payouts came to {value} of the number of sales {when}",
+        "size",
+        "percent",
+        part="payouts",
+        whole="sales",
+        needs="type",
+        windows=("30d",),
+        topic="payout_share",
+        behind=PAYOUTS,
+    ),
+    Measure(
+        "quick_payout_share",
+        f"The share of payouts that came within {QUICK_HOURS} hours after a transaction",
+        f"{{value}} of payouts {{when}} came within {QUICK_HOURS} hours of a transaction",
+        "share",
+        "percent",
+        part="quick_payouts",
+        whole="timed_payouts",
+        needs="type",
+        windows=("24h", "30d"),
+        behind=PAYOUTS,
+    ),
+    Measure(
+        "balance",
+        "Sales less refunds and payouts",
+        "Sales less refunds and payouts came to {value} {when}",
+        "total",
+        "money",
+        part="balance",
+        needs="type",
+        windows=("30d",),
+        topic="payout_share",
+        behind=Selection(("payment", "refund", "payout"), declined=False, notable="largest"),
     ),
     Measure(
         "payout_volume",
@@ -275,7 +353,7 @@ def of_party(party: str) -> tuple[Measure, ...]:
         Measure(
             f"new_{party}_share",
             f"The share of transactions from {several} not seen in the {MEMORY_DAYS} days before their day",
-            f"{{value}} of {{count}} transactions {{when}} came from {several} that it had not seen for a month",
+            f"{{value}} of {{count}} transactions {{when}} came from {several} not seen for a month",
             "share",
             "percent",
             part=f"{party}_new",
@@ -291,7 +369,7 @@ def of_party(party: str) -> tuple[Measure, ...]:
 def of_minor(party: str) -> Measure:
     return Measure(
         f"other_{party}_share",
-        f"The share of transactions whose {party} had less than half of those in the {MEMORY_DAYS} days before their day",
+        f"The share of transactions from outside the main {party}, which had half of the month before",
         f"{{value}} of {{count}} transactions {{when}} came from outside its main {party}",
         "share",
         "percent",
@@ -324,8 +402,7 @@ OF_PARTIES = (
 MEASURES = (*OF_SALES, *OF_DECLINES_AND_REFUNDS, *OF_PARTIES, *OF_DISPUTES_AND_PAYOUTS)
 
 # These have no window.
-OF_THE_MOMENT = {
+AGES = {
     "merchant_age_days": "Days since the day of the merchant's first transaction, up to 30",
     "merchant_age_hours": "Hours since the merchant's first transaction, up to 720",
-    "hours_since_previous": "Hours since the merchant's transaction before, up to 720",
 }

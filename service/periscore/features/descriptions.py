@@ -1,12 +1,13 @@
 """Features in words, for analysts. A name that is none of the measures' gives None."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta, tzinfo
 
 from periscore.features.catalogue import WINDOWED, Feature
-from periscore.features.definitions import OF_THE_MOMENT
+from periscore.features.definitions import AGES
 from periscore.features.measure import Measure, Selection
 from periscore.features.windows import (
     MINUTES_A_DAY,
@@ -28,7 +29,7 @@ WHEN = {
     **{f"{days}d": f"in the last {days} days" for days in (3, 7, 30)},
     "usual": "before the last 10 days",
 }
-AGES = {"merchant_age_days": 24, "merchant_age_hours": 1}
+HOURS_IN = {"merchant_age_days": 24, "merchant_age_hours": 1}
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,8 @@ def measure_of(name: str) -> str:
 def describe(name: str) -> str | None:
     if name == "mcc":
         return "The merchant's category code."
-    if name in OF_THE_MOMENT:
-        return f"{OF_THE_MOMENT[name]}."
+    if name in AGES:
+        return f"{AGES[name]}."
     if not (feature := WINDOWED.get(name)):
         return None
     measure = feature.measure
@@ -87,14 +88,23 @@ def known(values: Values, name: str) -> float | None:
     return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
 
 
+def duration(minutes: float) -> str:
+    for unit, length in (("days", MINUTES_A_DAY), ("hours", 60), ("minutes", 1)):
+        if minutes >= 2 * length:
+            return f"{minutes / length:.0f} {unit}"
+    return f"{minutes * 60:.0f} seconds" if minutes >= 2 / 60 else "a second or less"
+
+
 def spelled(measure: Measure, value: float) -> str:
-    if measure.kind == "spread":
+    if measure.unit == "minutes":
+        return duration(value)
+    if measure.unit == "factor":
         return f"{math.exp(min(value, 30)):,.1f}"
     if measure.unit == "percent":
         percent = max(round(value * 100, 2), 0.0)
         return f"{percent:,.0f}%" if percent >= 10 else f"{percent:.2g}%"
     if measure.unit == "money":
-        return f"{value:,.0f}" if value >= 100 or value == 0 else f"{value:.2f}"
+        return f"{value:,.0f}" if abs(value) >= 100 or value == 0 else f"{value:.2f}"
     return "under 1" if 0 < value < 0.75 else f"{value:,.0f}"
 
 
@@ -134,31 +144,34 @@ def declines_beside(feature: Feature, values: Values) -> tuple[str, str]:
     )
 
 
-def duration(hours: float) -> str:
-    for unit, length in (("days", 24), ("hours", 1), ("minutes", 1 / 60)):
-        if hours >= 2 * length:
-            return f"{hours / length:.0f} {unit}"
-    return f"{hours * 3600:.0f} seconds"
-
-
-def of_the_moment(name: str, value: float) -> str:
-    if name not in AGES:
-        more = "at least " * (value >= OLDEST_DAYS * 24)
-        return f"Its latest transaction came {more}{duration(value)} after the one before."
-    hours = value * AGES[name]
+def age_sentence(hours: float) -> str:
     if hours >= OLDEST_DAYS * 24:
         return "It has been trading for a month or more."
-    if hours == 0:
+    if hours <= 0:
         return "A new merchant: this is its first day."
-    return f"A new merchant: its first transaction was {duration(hours)} earlier."
+    return f"A new merchant: its first transaction was {duration(hours * 60)} earlier."
+
+
+def agreeing(text: str) -> str:
+    """With the singular after 1."""
+    text = re.sub(r"(?<![\d,.])1 ((?:different )?\w+?)(ies|s)\b", singular, text)
+    return (
+        text.replace(" were ", " was ", 1).replace("was refunds", "was a refund")
+        if text.startswith("1 ")
+        else text
+    )
+
+
+def singular(match: re.Match[str]) -> str:
+    return f"1 {match[1]}{'y' * (match[2] == 'ies')}"
 
 
 def sentence(name: str, values: Values, typical: Values) -> str | None:
     """What a row's `values` say of one feature, against the merchant's own past if they show it,
     and otherwise against the `typical` merchant. None if they do not hold enough for that."""
-    if name in OF_THE_MOMENT:
+    if name in AGES:
         value = known(values, name)
-        return None if value is None else of_the_moment(name, value)
+        return None if value is None else age_sentence(value * HOURS_IN[name])
     if not (feature := WINDOWED.get(name)):
         return None
     measure = feature.measure
@@ -172,7 +185,7 @@ def sentence(name: str, values: Values, typical: Values) -> str | None:
         + WHEN[feature.window],
         count="its" if count is None else f"{count:,.0f}",
     )
-    fact = fact[0].upper() + fact[1:]
+    fact = agreeing(fact[0].upper() + fact[1:])
     declined, usually_declined = declines_beside(feature, values)
     if past := own_past(feature, value, values):
         return f"{fact}{declined}; {past}{usually_declined}."

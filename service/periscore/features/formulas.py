@@ -14,6 +14,7 @@ from periscore.features.catalogue import WINDOWED, Feature
 from periscore.features.definitions import MEASURES
 from periscore.features.measure import PARTIES
 from periscore.features.record import AMOUNT_UNITS
+from periscore.features.surprise import LogAmounts
 from periscore.features.totals import Totals
 from periscore.features.windows import (
     CALENDAR,
@@ -46,7 +47,13 @@ SHARES = [measure for measure in MEASURES if measure.surprising and measure.kind
 # While its memory fills, more payers look new than will later, so those days are not what is usual.
 SETTLED = {"new_payer_share": ("settled_new", "settled_seen")}
 SHARE_TOTALS = [SETTLED.get(measure.name, (measure.part, measure.whole)) for measure in SHARES]
-OF_AMOUNTS = ("txn_count", "volume", "avg_ticket", "ticket_spread", "max_ticket")
+OF_COUNTS = ("txn_count", "volume", "dispute_count", "payout_count")
+OF_AMOUNTS = {
+    "avg_ticket": surprise.of_mean,
+    "ticket_spread": surprise.of_variance,
+    "max_ticket": surprise.of_largest,
+}
+SURPRISING = (*OF_COUNTS, *OF_AMOUNTS, *(measure.name for measure in SHARES))
 
 AMOUNTS = {"volume": "sales", "refunded": "refunds", "disputed": "disputes", "paid_out": "payouts"}
 # The age from which a window's payers, channels and countries all have a full memory behind them.
@@ -56,7 +63,6 @@ REMEMBERS_FROM = np.array(
         for name, window in WINDOWS.items()
     ]
 )
-REMEMBERS_FROM[WINDOW["usual"]] = 0
 
 
 def position(feature: Feature) -> int:
@@ -67,11 +73,12 @@ def position(feature: Feature) -> int:
     if feature.form == "vs_past":
         row = COMPARING.index(feature.measure)
         return values + row * len(COMPARED) + COMPARED.index(feature.window)
-    row = [*OF_AMOUNTS, *(measure.name for measure in SHARES)].index(feature.measure.name)
+    row = SURPRISING.index(feature.measure.name)
     return values + comparisons + row * len(SURPRISED) + SURPRISED.index(feature.window)
 
 
 POSITIONS = np.array([position(feature) for feature in WINDOWED.values()])
+NEW_PAYERS = [measure.name for measure in MEASURES].index("new_payer_share")
 USUAL_TOTALS = [i for i, measure in enumerate(MEASURES) if measure.kind == "total"]
 
 
@@ -85,8 +92,8 @@ class Moments:
     day_passed: Real
 
 
-def log_variance(count: Real, logs: Real, squares: Real) -> Real:
-    return np.maximum(squares * count - logs**2, 0) / (count * (count - 1) * LOG_UNITS**2)
+def log_spread(count: Real, logs: Real, squares: Real) -> Real:
+    return np.sqrt(np.maximum(squares * count - logs**2, 0) / (count * (count - 1))) / LOG_UNITS
 
 
 def derived(totals: Totals, moments: Moments) -> Totals:
@@ -97,17 +104,17 @@ def derived(totals: Totals, moments: Moments) -> Totals:
         unknown = (totals[f"priced_{count}"] == 0) & (totals[count] > 0)
         found[amount] = np.where(unknown, np.nan, totals[amount] / AMOUNT_UNITS)
     found["turnover"] = found["volume"] + found["refunded"]
-    sales = totals["priced_sales"]
-    found["spread"] = np.sqrt(log_variance(sales, totals["logs"], totals["squared_logs"]))
+    found["balance"] = found["volume"] - found["refunded"] - found["paid_out"]
+    found["spread"] = log_spread(totals["priced_sales"], totals["logs"], totals["squared_logs"])
+    gaps, gap_logs = totals["gaps"], totals["gap_logs"]
+    found["typical_gap"] = np.expm1(gap_logs / gaps / LOG_UNITS)
+    found["gap_spread"] = log_spread(gaps, gap_logs, totals["squared_gap_logs"])
     lacks_memory = moments.was_trading & (moments.age < REMEMBERS_FROM)
     for party in PARTIES:
         seen = totals[f"{party}_seen"]
         found[f"{party}_distinct"] = np.where(seen > 0, seen - totals[f"{party}_repeats"], np.nan)
         found[f"{party}_possible_pairs"] = seen * (seen - 1)
         found[f"{party}_new"] = np.where(lacks_memory, np.nan, totals[f"{party}_new"])
-    found["payer_new"][BEFORE] = (
-        totals["settled_new"] / totals["settled_seen"] * totals["payer_seen"]
-    )[BEFORE]
     return totals | found
 
 
@@ -121,53 +128,41 @@ def comparisons(values: Real, age: Whole) -> Real:
     )
 
 
+def log_amounts(totals: Totals) -> tuple[LogAmounts, LogAmounts]:
+    """In the recent windows, and in the usual one."""
+    sales = totals["priced_sales"]
+    mean, largest = totals["logs"] / sales / LOG_UNITS, np.log1p(totals["largest"])
+    stacked = np.array([sales, mean, totals["spread"] ** 2, largest])
+    return LogAmounts(*stacked[:, RECENT]), LogAmounts(*stacked[:, BEFORE])
+
+
 def surprises(totals: Totals, usual_days: Real, day_passed: Real) -> Real:
-    """In the order of `OF_AMOUNTS` and then `SHARES`."""
-    names = (
-        "txns",
-        "squared_daily_txns",
-        "priced_txns",
-        "txn_logs",
-        "squared_txn_logs",
-        "volume",
-        "largest",
-    )
-    stacked = np.array([totals[name] for name in names])
-    txns, _, priced, logs, squares, volume, largest = stacked[:, RECENT]
-    usual_txns, daily_squares, usual_priced, usual_logs, usual_squares, usual_volume, _ = stacked[
-        :, BEFORE
+    """In the order of `SURPRISING`."""
+    recent, usual = log_amounts(totals)
+    txns = totals["txns"][BEFORE]
+    daily = surprise.daily_dispersion(txns, totals["squared_daily_txns"][BEFORE], usual_days)
+    # Volume is counted in usual transactions.
+    worth = totals["volume"] * txns / totals["volume"][BEFORE]
+    counts = np.array([totals["txns"], worth, totals["disputes"], totals["payouts"]])
+    dispersions = [
+        daily,
+        daily + surprise.amount_dispersion(usual),
+        *surprise.least_dispersion(counts[2:, BEFORE], usual_days),
     ]
-    days = np.where(IS_ROLLING[RECENT], 1, CLOSED_DAYS + day_passed)
-    expected = (usual_txns + 0.5) * days / usual_days
-    daily = np.fmax(surprise.daily_dispersion(usual_txns, daily_squares, usual_days), 1)
-    dispersion = daily * (1 + days / usual_days)
-    usual_mean = usual_logs / usual_priced / LOG_UNITS
-    usual_variance = log_variance(usual_priced, usual_logs, usual_squares)
-    # Volume is counted in usual transactions, and varies the more for their differing amounts.
-    worth = volume * usual_txns / usual_volume
-    of_amounts = [
-        surprise.of_count(txns, expected, dispersion),
-        surprise.of_count(worth, expected, dispersion + np.expm1(np.minimum(usual_variance, 3))),
-        surprise.of_mean(
-            logs / priced / LOG_UNITS,
-            usual_mean,
-            usual_variance,
-            surprise.evidence(priced, usual_priced),
-        ),
-        surprise.of_variance(
-            log_variance(priced, logs, squares),
-            usual_variance,
-            surprise.evidence(priced - 1, usual_priced - 1),
-        ),
-        surprise.of_largest(np.log1p(largest), priced, usual_mean, usual_variance),
-    ]
-    parts, wholes = np.array(
-        [[totals[name] for name in names] for names in zip(*SHARE_TOTALS, strict=True)]
+    exposure = np.where(IS_ROLLING[RECENT], 1, CLOSED_DAYS + day_passed) / usual_days
+    parts = np.array([totals[part] for part, _ in SHARE_TOTALS])
+    wholes = np.array([totals[whole] for _, whole in SHARE_TOTALS])
+    return np.concatenate(
+        [
+            surprise.of_count(
+                counts[:, RECENT], counts[:, BEFORE], exposure, np.array(dispersions)
+            ),
+            [of(recent, usual) for of in OF_AMOUNTS.values()],
+            surprise.of_share(
+                parts[:, RECENT], wholes[:, RECENT], parts[:, BEFORE], wholes[:, BEFORE]
+            ),
+        ]
     )
-    of_shares = surprise.of_share(
-        parts[:, RECENT], wholes[:, RECENT], parts[:, BEFORE], wholes[:, BEFORE]
-    )
-    return np.concatenate([of_amounts, of_shares])
 
 
 def windowed_features(totals: Totals, moments: Moments) -> Real:
@@ -180,6 +175,7 @@ def windowed_features(totals: Totals, moments: Moments) -> Real:
         usual_days = np.minimum(moments.age + 1 - USUAL.ago, USUAL.length)
         usual_days = np.where(usual_days >= MIN_PAST_DAYS, usual_days, np.nan)
         surprised = surprises(totals, usual_days, moments.day_passed)
+        values[NEW_PAYERS, BEFORE] = totals["settled_new"][BEFORE] / totals["settled_seen"][BEFORE]
     values[USUAL_TOTALS, BEFORE] /= usual_days
     # A plain date cannot be placed within an hour.
     unknown = IS_ROLLING & (totals["untimed"] > 0)

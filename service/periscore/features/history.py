@@ -4,29 +4,43 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from periscore.features.activity import Activity
+from periscore.features.activity import UNKNOWN, Activity
 from periscore.features.arrays import Flags, Whole, on_line, ranges, run_starts
 from periscore.features.parties import Visits
 from periscore.features.periods import TOTALS, Periods, add_links, periods_of, visits_of
+from periscore.features.trades import Trade, last_trades
+from periscore.features.windows import DAY, HOUR, MEMORY_DAYS, REACH_DAYS
 
 NEVER = np.iinfo(np.int64).max // 2
 
 
+def coarsest_cuts(rows: Activity | Periods, last_minute: Whole) -> Flags:
+    """Where a later moment's window could still start: midnights, and the last day's steps."""
+    step = np.full(len(rows.minute), UNKNOWN)
+    for window in (DAY, HOUR):
+        within = rows.minute >= window.first_minute(last_minute)[rows.merchant]
+        step = np.where(within, rows.minute // window.step, step)
+    return run_starts(rows.merchant, rows.day, step)
+
+
 @dataclass(frozen=True)
 class History:
-    """`visits` are in order of merchant, key and day. The times and days are each merchant's."""
+    """`visits` are in order of merchant, key and day. The other fields are each merchant's."""
 
     periods: Periods
     visits: Visits
     first_time: Whole
     first_day: Whole
-    last_time: Whole
+    last_txn_time: Whole
+    trades: list[Trade | None]
 
     @classmethod
     def empty(cls, merchants: int) -> "History":
         none, never = np.zeros(0, np.int64), np.full(merchants, NEVER)
         periods = Periods(none, none, none, none, np.zeros((len(TOTALS), 0), np.int64))
-        return cls(periods, Visits(none, none, none, none), never, never, -never)
+        return cls(
+            periods, Visits(none, none, none, none), never, never, -never, [None] * merchants
+        )
 
     def earlier_visits(self, fresh: Visits) -> Visits:
         """Those of the same parties, found by bisection however many others there are."""
@@ -67,4 +81,30 @@ class History:
         return (
             np.minimum(self.first_time, activity.time[first]),
             np.minimum(self.first_day, activity.day[first]),
+        )
+
+    def remembered_visits(self, activity: Activity) -> Visits:
+        visits = self.visits.then(visits_of(activity)[0])
+        oldest = activity.day[activity.last] - MEMORY_DAYS
+        visits = visits.take(visits.day >= oldest[visits.merchant])
+        visits = visits.take(np.lexsort([visits.key, visits.merchant]))
+        starts = run_starts(visits.merchant, visits.key, visits.day).nonzero()[0]
+        return visits.take(starts)._replace(
+            transactions=np.add.reduceat(visits.transactions, starts)
+        )
+
+    def after(self, activity: Activity) -> "History":
+        """With these transactions, summed as coarsely as later moments allow."""
+        last_day, last_minute = activity.day[activity.last], activity.minute[activity.last]
+        periods, _ = self.extended(activity, coarsest_cuts(activity, last_minute))
+        periods = periods.merged(coarsest_cuts(periods, last_minute).nonzero()[0])
+        in_reach = periods.day > (last_day - REACH_DAYS)[periods.merchant]
+        first_time, first_day = self.openings(activity)
+        return History(
+            periods=periods.take(in_reach.nonzero()[0]),
+            visits=self.remembered_visits(activity),
+            first_time=first_time,
+            first_day=first_day,
+            last_txn_time=activity.last_txn_time,
+            trades=last_trades(self.trades, activity, activity.last),
         )

@@ -6,11 +6,12 @@ from typing import Literal
 PARTIES = ("payer", "channel", "country")
 # A card is tested with a payment of at most this much, in the currency of the volumes.
 SMALL_AMOUNT = 5
+QUICK_HOURS = 3
 
 # A total grows with its window. Totals and sizes are compared with the past as ratios, and shares
 # and spreads as differences.
 Kind = Literal["total", "size", "share", "spread"]
-Unit = Literal["count", "money", "percent", "number"]
+Unit = Literal["count", "money", "percent", "minutes", "factor"]
 
 
 @dataclass(frozen=True)

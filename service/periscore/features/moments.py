@@ -17,10 +17,6 @@ BURST = 8
 LARGE_SALE_PARTS = 4
 
 
-def last_of_merchant(activity: Activity) -> Whole:
-    return run_ends(run_starts(activity.merchant)).nonzero()[0]
-
-
 def last_of_day(activity: Activity) -> Whole:
     return run_ends(run_starts(activity.merchant, activity.day)).nonzero()[0]
 

@@ -4,6 +4,8 @@ A plain ratio cannot tell 2 of 3 from 200 of 300. Each score here allows for how
 there are on both sides. Arrays are of windows by moments, and the usual ones have one window.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from periscore.features.arrays import Real
@@ -13,8 +15,19 @@ from periscore.features.arrays import Real
 MOST_EVIDENCE = 400
 # Added to the variance of log amounts, so that a merchant with one price can add a second.
 LEAST_VARIANCE = 0.02
+# Beyond this, a few odd amounts in the past would excuse any volume.
+MOST_VARIANCE = 3
 # The least by which a day's trade varies beyond chance, as a share of it.
 LEAST_DAILY_SWING = 0.2
+# The largest of n normal values is about this times the root of 2 log n, for the n of a week.
+LARGEST_SHRINKAGE = 0.8
+
+
+class LogAmounts(NamedTuple):
+    sales: Real
+    mean: Real
+    variance: Real
+    largest: Real
 
 
 def evidence(count: Real, usual_count: Real) -> Real:
@@ -39,30 +52,43 @@ def of_share(part: Real, whole: Real, usual_part: Real, usual_whole: Real) -> Re
     return signed_root(2 * evidence(whole, usual_whole) * divergence, share - usual)
 
 
-def of_count(count: Real, expected: Real, dispersion: Real) -> Real:
-    """The signed root of the Poisson deviance, for counts that vary `dispersion` times as much."""
+def of_count(count: Real, usual_count: Real, exposure: Real, dispersion: Real) -> Real:
+    """The signed root of the Poisson deviance, for counts that vary `dispersion` times as much.
+
+    `exposure` is the window's length over that of the usual one.
+    """
+    expected = (usual_count + 0.5) * exposure
     deviance = 2 * (log_ratio_times(count, expected) - count + expected)
-    return signed_root(deviance / dispersion, count - expected)
+    return signed_root(deviance / (dispersion * (1 + exposure)), count - expected)
+
+
+def least_dispersion(total: Real, days: Real) -> Real:
+    return 1 + LEAST_DAILY_SWING**2 * total / days
 
 
 def daily_dispersion(total: Real, squares: Real, days: Real) -> Real:
-    """The variance of daily counts over their mean. It is 1 for pure chance."""
-    mean = total / days
-    return np.maximum((squares / days - mean**2) / mean, 1 + LEAST_DAILY_SWING**2 * mean)
+    """The variance of daily counts over their mean. It would be 1 for pure chance."""
+    return np.fmax(squares / total - total / days, least_dispersion(total, days))
 
 
-def of_mean(mean: Real, usual_mean: Real, usual_variance: Real, worth: Real) -> Real:
-    return (mean - usual_mean) * np.sqrt(worth / (usual_variance + LEAST_VARIANCE))
+def amount_dispersion(usual: LogAmounts) -> Real:
+    """What differing amounts add to the dispersion of a sum, counted in average amounts."""
+    return np.expm1(np.minimum(usual.variance, MOST_VARIANCE))
 
 
-def of_variance(variance: Real, usual_variance: Real, worth: Real) -> Real:
-    """The cube root of a ratio of variances is nearly normal (Wilson and Hilferty, 1931)."""
-    ratio = (variance + LEAST_VARIANCE) / (usual_variance + LEAST_VARIANCE)
-    scatter = 2 / (9 * worth)
+def of_mean(recent: LogAmounts, usual: LogAmounts) -> Real:
+    worth = evidence(recent.sales, usual.sales)
+    return (recent.mean - usual.mean) * np.sqrt(worth / (usual.variance + LEAST_VARIANCE))
+
+
+def of_variance(recent: LogAmounts, usual: LogAmounts) -> Real:
+    """The cube root of a ratio of variances is nearly normal (Wilson and Hilferty)."""
+    ratio = (recent.variance + LEAST_VARIANCE) / (usual.variance + LEAST_VARIANCE)
+    scatter = 2 / (9 * evidence(recent.sales - 1, usual.sales - 1))
     return (np.cbrt(ratio) - 1 + scatter) / np.sqrt(scatter)
 
 
-def of_largest(largest: Real, count: Real, usual_mean: Real, usual_variance: Real) -> Real:
-    """How far the largest log amount lies above that expected of so many."""
-    expected = np.sqrt(2 * np.log(count)) * 0.8
-    return (largest - usual_mean) / np.sqrt(usual_variance + LEAST_VARIANCE) - expected
+def of_largest(recent: LogAmounts, usual: LogAmounts) -> Real:
+    """How far the largest lies above that expected of so many sales."""
+    expected = LARGEST_SHRINKAGE * np.sqrt(2 * np.log(recent.sales) * usual.variance)
+    return (recent.largest - usual.mean - expected) / np.sqrt(usual.variance + LEAST_VARIANCE)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import polars as pl
 
 from periscore.features.activity import Activity
 from periscore.features.arrays import Whole, run_starts
@@ -13,20 +12,21 @@ from periscore.features.windows import MEMORY_DAYS
 Trade = tuple[int, str]
 
 
-def last_trades(codes: pl.Series, activity: Activity, at: Whole) -> list[Trade | None]:
-    """As of each of the transactions `at`."""
-    ranks = np.nan_to_num(codes.rank("dense").to_numpy()).astype(np.int64)
-    days = run_starts(activity.merchant, activity.day).cumsum()
-    order = np.where(ranks > 0, days * (len(ranks) + 1) + ranks, 0)
+def last_trades(
+    earlier: Sequence[Trade | None], activity: Activity, at: Whole
+) -> list[Trade | None]:
+    """As of each of the transactions `at`, given each merchant's trade before any of them."""
+    days = run_starts(activity.days).cumsum()
+    order = np.where(activity.mcc_rank > 0, days * (len(days) + 1) + activity.mcc_rank, 0)
     leads = order == np.maximum.accumulate(order)
     source = np.maximum.accumulate(np.where(leads, np.arange(len(order)), 0))[at]
-    is_own = (activity.merchant[source] == activity.merchant[at]).tolist()
-    found = zip(is_own, activity.day[source].tolist(), codes.gather(source).to_list(), strict=True)
-    return [(day, code) if own and code is not None else None for own, day, code in found]
-
-
-def later_trade(earlier: Trade | None, later: Trade | None) -> Trade | None:
-    return max(earlier, later) if earlier and later else earlier or later
+    is_known = (activity.merchant[source] == activity.merchant[at]) & (order[source] > 0)
+    fresh = zip(activity.day[source].tolist(), activity.mcc.gather(source).to_list(), strict=True)
+    trades = [earlier[merchant] for merchant in activity.merchant[at].tolist()]
+    return [
+        max(trade or later, later) if known else trade
+        for trade, later, known in zip(trades, fresh, is_known.tolist(), strict=True)
+    ]
 
 
 def current_codes(trades: Sequence[Trade | None], days: Whole) -> list[str | None]:

@@ -44,6 +44,12 @@ def batches(bodies, size):
     return [{"items": bodies[i : i + size]} for i in range(0, len(bodies), size)]
 
 
+def tables(bodies, size):
+    """Batches that name their columns once."""
+    items = [body | {"features": list(body["features"].values())} for body in bodies]
+    return [batch | {"columns": list(bodies[0]["features"])} for batch in batches(items, size)]
+
+
 def peers(postgres, redis, seconds):
     """The median of interleaved rounds. Peers get the category as its code, already looked up."""
     bundle, bodies = bundle_for(FEATURES), requests()
@@ -113,6 +119,8 @@ def shapes(postgres, redis, seconds, only):
         "20% flagged": {"bodies": requests(flagged=0.2)},
         "Batches of 100": {"bodies": batches(usual, 100), "rows": 100},
         "Batches of 1,000": {"bodies": batches(usual, 1000), "rows": 1000},
+        "Tables of 100": {"bodies": tables(usual, 100), "rows": 100},
+        "Tables of 1,000": {"bodies": tables(usual, 1000), "rows": 1000},
         "Two workers, sharing the cores with wrk": {"workers": 2},
         "A million merchants in the cache": {"bodies": anyone, "merchants": 1_000_000},
     }

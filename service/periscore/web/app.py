@@ -47,6 +47,8 @@ def create_app(settings: Settings, deferred_model: str | None = None) -> FastAPI
         lifespan=lifespan,
         redoc_url=None,
         static_url="/docs/assets",
+        # Logs stay free of feature values, which an exception's message may quote.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         swagger_ui_parameters={"validatorUrl": None},
         exception_handlers=dict.fromkeys(
             (HTTPException, RequestValidationError), leave_to_admission

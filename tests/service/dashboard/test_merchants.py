@@ -58,7 +58,7 @@ def test_an_unflagged_merchant_is_found_by_name_and_alerted_by_hand(site, bob, s
         f"/merchants/{shop}", json={"name": f"Café X{shop}", "attributes": {"city": "Nice"}}
     )
     page = bob.follow(bob.open("/ui/merchants", search=f"x{shop}"), f"Café X{shop}")
-    for words in ("Money at risk 450", "not flagged", "City Nice", "Refunds, 30 days 1"):
+    for words in ("Money at risk 450", "not flagged", "City Nice", "Refunds in 30 days 1"):
         assert words in page.text
     alert = bob.press(page, "Open an alert", note="a tip from the bank")
     assert "opened this alert by hand" in alert.text
@@ -84,7 +84,7 @@ def test_the_page_says_why_a_merchant_was_not_flagged_on_a_day(site, bob, shop):
     as_of = send(site, shop, lambda _: items, burst)["as_of"]
     history = bob.open("/ui/merchant", id=shop, day=items[3]["time"][:10]).text
     assert "It was not scored at the time." in history
-    assert "not flagged; the threshold is 2.33" in history
+    assert "not flagged; threshold 2.33" in history
     assert (
         "has no transaction or request" in bob.open("/ui/merchant", id=shop, day=days_ago(20)).text
     )

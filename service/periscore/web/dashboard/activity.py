@@ -53,17 +53,17 @@ class Activity:
     def attempts_chart(self, *, hourly: bool) -> Markup:
         buckets, labels = (self.hours, self.hour_labels) if hourly else (self.days, self.day_labels)
         names = ("sales", "declines", "refunds", "disputes")
-        return bars({name: column(buckets, name) for name in names}, labels)
+        return bars({name: column(buckets, name) for name in names}, labels, order_min=0)
 
 
 def column(buckets: Buckets, total: str) -> list[float]:
     return [(getattr(bucket, total) or 0) if bucket else 0 for bucket in buckets]
 
 
-def bars(series: dict[str, list[float]], labels: Sequence[str]) -> Markup:
+def bars(series: dict[str, list[float]], labels: Sequence[str], **options: int) -> Markup:
     # A bar of no height would only add to the page's size.
     drawn = {name: [value or None for value in values] for name, values in series.items()}
-    return charts.draw("StackedBar", drawn, wording.short, labels)
+    return charts.draw("StackedBar", drawn, wording.short, labels, **options)
 
 
 def read_activity(

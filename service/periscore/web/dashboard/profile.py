@@ -26,7 +26,7 @@ from periscore.transactions.service import Ledger
 from periscore.web.dashboard.activity import Activity, read_activity
 from periscore.web.dashboard.evidence import Evidence
 
-HISTORY_DAYS = 60
+FEWEST_DAYS, HISTORY_DAYS = 7, 60
 
 
 @dataclass
@@ -70,10 +70,10 @@ class Profile:
         return next((a.money_at_risk for a in self.alerts if a.money_at_risk is not None), None)
 
     def score_chart(self) -> Markup | None:
-        if len(self.highs) <= 1:
+        if not self.highs:
             return None
         last = max(self.highs)
-        span = min((last - min(self.highs)).days, HISTORY_DAYS - 1)
+        span = min(max((last - min(self.highs)).days, FEWEST_DAYS - 1), HISTORY_DAYS - 1)
         days = [last - timedelta(days=ago) for ago in range(span, -1, -1)]
         highs = [self.highs.get(day) for day in days]
         series = {

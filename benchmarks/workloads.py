@@ -6,9 +6,20 @@ import numpy as np
 import polars as pl
 
 import periscore_training
+from periscore.inference.frames import match, to_matrix
 
 CACHE = Path(".benchmarks")
 FACTORS = 12
+# LightGBM, tuned for few labels, as the benchmarks run it.
+FEW_LABELS = {
+    "n_estimators": 300,
+    "learning_rate": 0.03,
+    "num_leaves": 8,
+    "colsample_bytree": 0.3,
+    "reg_lambda": 10,
+    "min_child_weight": 0.1,
+    "max_delta_step": 1,
+}
 
 
 def wide_table(rows, features, seed=0):
@@ -47,3 +58,8 @@ def bundle_for(features):
     if not path.exists():
         periscore_training.train(wide_table(40_000, features), path)
     return path
+
+
+def matrix_for(model, frame):
+    found = match(model.columns.names, frame.columns, allow_absent=False)
+    return to_matrix(frame, model.columns, found)

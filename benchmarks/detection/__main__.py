@@ -18,7 +18,12 @@ def main():
     parser.add_argument("data", type=Path, help="the folder of Parquet tables")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--first-seed", type=int, default=0, help="develop on 100 and up")
-    parser.add_argument("--jobs", default="", help="run only jobs whose names contain this")
+    parser.add_argument(
+        "--jobs",
+        nargs="*",
+        default=["peers", "auto", "pia_wal", "ours"],
+        help="run the jobs whose names contain one of these; `parts` leaves out each part in turn",
+    )
     parser.add_argument("--resume", action="store_true", help="keep Periscore's results too")
     parser.add_argument("--processes", type=int, default=os.cpu_count())
     parser.add_argument("--cache", type=Path, default=Path(".benchmarks/detection"))
@@ -37,7 +42,7 @@ def main():
         running = [
             pool.submit(run, job, options.data, name, seed, path)
             for job, name, seed, path in wanted
-            if options.jobs in job.__name__
+            if any(word in job.__name__ for word in options.jobs)
             and not (path.exists() and (options.resume or job.__name__.endswith("peers")))
         ]
         for future in running:

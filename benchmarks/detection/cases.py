@@ -9,6 +9,7 @@ from periscore_training.evaluation.metrics import auroc, average_precision, fals
 
 PAPER_SETS = ["creditcard", "celeba", "census", "nb15"]
 SETS = [*PAPER_SETS, "campaign", "ethereum", "vehicle_claims"]
+SMALL_SETS = ["wilt", "magic_gamma", "cardiotocography", "steel_faults", "yeast", "mnist"]
 NUMERIC_SETS = ["creditcard", "celeba", "campaign", "ethereum"]
 IMAD_SETS = {"arrhythmia 20%": 0.2, "arrhythmia 50%": 0.5, "titanic": 0.0}
 LABELS, UNSEEN_ATTACKS, HIDDEN_FRAUD = 70, 740, 0.02

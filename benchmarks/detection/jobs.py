@@ -6,8 +6,8 @@ import time
 import warnings
 
 from benchmarks.detection import cases
-from benchmarks.detection.ours import Trial, imad_and_its_parts
-from benchmarks.detection.peers import IMPUTE_THEN_DETECT, PEERS, run_peers
+from benchmarks.detection.ours import Trial, imad_without_parts
+from benchmarks.detection.peers import IMPUTE_THEN_DETECT, NATIVE_GAPS, PEERS, run_peers
 from periscore_training.detectors.run import processor
 
 
@@ -25,7 +25,7 @@ def standard_peers(folder, name, seed):
 
 def standard_auto(folder, name, seed):
     trial = Trial(cases.standard(folder, name, seed))
-    trial.auto_and_its_parts()
+    trial.shipped("auto", "auto")
     if name in cases.NUMERIC_SETS:
         trial.imputer()
     return trial.results
@@ -34,8 +34,23 @@ def standard_auto(folder, name, seed):
 def standard_pia_wal(folder, name, seed):
     trial = Trial(cases.standard(folder, name, seed), views=["complete"])
     trial.shipped("pia-wal", "pia-wal")
-    trial.paper_ablations()
     return trial.results
+
+
+def standard_parts(folder, name, seed):
+    trial = Trial(cases.standard(folder, name, seed), views=["complete", "50%"])
+    trial.auto_without_parts()
+    if name in cases.PAPER_SETS:
+        trial.pia_wal_without_parts()
+    return trial.results
+
+
+def small_peers(folder, name, seed):
+    return run_peers(cases.standard(folder, name, seed), NATIVE_GAPS, ["complete", "20%", "50%"])
+
+
+def small_auto(folder, name, seed):
+    return standard_auto(folder, name, seed)
 
 
 def unseen_peers(folder, name, seed):
@@ -44,7 +59,7 @@ def unseen_peers(folder, name, seed):
 
 def unseen_auto(folder, name, seed):
     trial = Trial(cases.unseen(folder, name, seed), views=["complete"])
-    trial.auto_and_its_parts()
+    trial.shipped("auto", "auto")
     return trial.results
 
 
@@ -71,18 +86,28 @@ def imad_peers(folder, name, seed):
 
 
 def imad_ours(folder, name, seed):
-    return imad_and_its_parts(cases.unsupervised(folder, name, seed))
+    trial = Trial(cases.unsupervised(folder, name, seed), views=["complete"])
+    trial.shipped("imad", "imad")
+    return trial.results
+
+
+def imad_parts(folder, name, seed):
+    return imad_without_parts(cases.unsupervised(folder, name, seed))
 
 
 # Each job's sets, and whether it takes ImAD's ten seeds.
 JOBS = {
     standard_peers: (cases.SETS, False),
+    small_peers: (cases.SMALL_SETS, False),
     unseen_peers: (["nb15"], False),
     hidden_peers: (cases.SETS, False),
     imad_peers: (cases.IMAD_SETS, True),
     standard_auto: (cases.SETS, False),
+    small_auto: (cases.SMALL_SETS, False),
     standard_pia_wal: (cases.PAPER_SETS, False),
     unseen_auto: (["nb15"], False),
     hidden_auto: (cases.SETS, False),
     imad_ours: (cases.IMAD_SETS, True),
+    standard_parts: (cases.SETS, False),
+    imad_parts: (cases.IMAD_SETS, True),
 }

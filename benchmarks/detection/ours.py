@@ -67,7 +67,6 @@ class Trial:
             flagged = 100 * scores.flagged(scorer.manifest.fpr)
             rates = {"fpr": flagged[~fraud].mean(), "recall": flagged[fraud].mean()}
             self._note(name, view, self.case.measure(scores.score) | rates)
-        return detector
 
     def variant(self, name, detector, views=("complete", "50%")):
         if "50%" in self.tests.keys() & views:
@@ -76,14 +75,14 @@ class Trial:
             scores = in_chunks(detector, torch.from_numpy(self.tests[view])).numpy()
             self._note(name, view, self.case.measure(scores))
 
-    def auto_and_its_parts(self):
-        whole = self.shipped("auto", "auto")
+    def auto_without_parts(self):
+        whole = self.train("auto")
         for name, change in WITHOUT_PARTS.items():
             part = copy(whole)
             part.settings = replace(whole.settings, **change)
             self.variant(name, part)
 
-    def paper_ablations(self):
+    def pia_wal_without_parts(self):
         for name, change in PAPER_ABLATIONS.items():
             preset = replace(self.preset, pia_wal=replace(self.preset.pia_wal, **change))
             self.variant(name, self.train("pia-wal", preset), ["complete"])
@@ -102,9 +101,8 @@ class Trial:
             self._note(name, "20%", {"rmse": float(np.sqrt(np.mean(error[cells] ** 2)))})
 
 
-def imad_and_its_parts(case):
+def imad_without_parts(case):
     trial = Trial(case, views=["complete"])
-    trial.shipped("imad", "imad")
     trial.variant("imad, projection alone", ImadDetector(trial.run, local=0))
     preset = replace(DEFAULT, imad=replace(DEFAULT.imad, pseudo_abnormal=False))
     without = Trial(case, preset, views=["complete"])

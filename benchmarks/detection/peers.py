@@ -15,15 +15,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from xgboost import XGBClassifier
 
-FEW_LABELS = {
-    "n_estimators": 300,
-    "learning_rate": 0.03,
-    "num_leaves": 8,
-    "colsample_bytree": 0.3,
-    "reg_lambda": 10,
-    "min_child_weight": 0.1,
-    "max_delta_step": 1,
-}
+from benchmarks.workloads import FEW_LABELS
+
 DEEP_ROWS = 20_000
 
 

@@ -49,6 +49,8 @@ def print_tables(results):
         0,
         True,
     )
+    table("Average precision, small sets, complete rows", of("small", "complete", "ap"))
+    table("Average precision, small sets, 50% of cells missing", of("small", "50%", "ap"))
     promise = rows.filter(protocol="standard", measure="fpr", method="auto")
     names = {"complete": "Complete rows", "columns": "A third of the columns missing"}
     view = pl.col("view").replace_strict(names, default=pl.col("view") + " of cells missing")

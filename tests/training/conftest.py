@@ -1,13 +1,7 @@
 import pytest
 import torch
 
-from periscore.progress import silent
-from periscore.tables.reader import Table
-from periscore_training.data.dataset import read_dataset
-from periscore_training.detectors.run import processor
-from periscore_training.options import Options
-from periscore_training.trainer import prepare
-from tests.support.models import QUICK
+from tests.support.models import prepare_quickly
 from tests.support.rows import merchants
 
 
@@ -26,6 +20,4 @@ def rng():
 
 @pytest.fixture(scope="package")
 def run():
-    options = Options(ignore=["cause"], device="cpu")
-    with processor("default"):
-        return prepare(*read_dataset([Table(merchants(4000, 60))], options), options, QUICK, silent)
+    return prepare_quickly(merchants(4000, 60))

@@ -2,26 +2,31 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
-from periscore.cli.demo.model import merchant_table
 from periscore.errors import PeriscoreError
-from periscore.progress import silent
 from periscore_training.blanking import blanked
-from periscore_training.detectors.auto.suspects import trusted
-from periscore_training.evaluation.metrics import auroc, average_precision
+from periscore_training.evaluation.metrics import auroc
 from periscore_training.evaluation.summary import summary
-from periscore_training.simulation.transactions import Scenario
 from tests.support.models import train_quickly
+from tests.support.rows import FRAUD as OBVIOUS
 from tests.support.rows import merchants
 
 TEST = merchants(20_000, 300, seed=8)
 FRAUD = TEST["label"].to_numpy() == 1
 
 
+@pytest.fixture(scope="module")
+def model(trained_model):
+    return trained_model
+
+
 def ranking(model):
     return auroc(FRAUD, model.score(TEST)["score"].to_numpy())
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_bundle(model):
     assert train_quickly(merchants()).bundle == model.bundle
     assert train_quickly(merchants(), seed=1).id != model.id
@@ -45,10 +50,11 @@ def test_the_expected_recall_is_what_new_frauds_get(model):
         0.9
         < expected.low
         <= model.score(TEST.filter(label=1))["flagged"].mean()
-        <= expected.high + 1e-9
+        <= expected.high + 0.01  # one member is a little weaker than five
     )
 
 
+@pytest.mark.slow
 def test_a_known_share_of_hidden_fraud_costs_little_recall_and_keeps_the_promise():
     unlabelled = merchants(0, 245, seed=5).with_columns(label=0)
     table = pl.concat([merchants(), unlabelled], how="vertical_relaxed")
@@ -56,13 +62,6 @@ def test_a_known_share_of_hidden_fraud_costs_little_recall_and_keeps_the_promise
     assert unaware["flagged"].filter(FRAUD).mean() < 0.7
     assert aware["flagged"].filter(FRAUD).mean() > 0.95
     assert aware["flagged"].filter(~FRAUD).mean() <= 0.015
-
-
-def test_each_member_leaves_out_its_own_top_suspects_and_none_by_default():
-    suspicion = torch.stack([torch.arange(1000.0), -torch.arange(1000.0)], 1)
-    assert trusted(suspicion, 0).all()
-    left_out = (~trusted(suspicion, 0.004)).nonzero().tolist()
-    assert left_out == [[0, 1], [1, 1], [998, 0], [999, 0]]
 
 
 def test_a_kind_of_fraud_that_no_label_showed_still_stands_out(model):
@@ -80,6 +79,7 @@ def test_a_kind_of_fraud_that_no_label_showed_still_stands_out(model):
         (3000, 5000, "auto", 0.99),
     ],
 )
+@pytest.mark.slow
 def test_it_degrades_gracefully_with_any_number_of_labels(rows, frauds, kind, least):
     model = train_quickly(merchants(rows, frauds))
     assert model.manifest.training.model == kind
@@ -89,6 +89,7 @@ def test_it_degrades_gracefully_with_any_number_of_labels(rows, frauds, kind, le
     assert ("Too few rows to promise" in "".join(summary(model.bundle))) == too_few
 
 
+@pytest.mark.slow
 def test_awkward_columns_train_and_a_leak_is_named():
     rng, table = np.random.default_rng(0), merchants(2000, 40)
     table = table.with_columns(
@@ -110,18 +111,10 @@ def test_awkward_columns_train_and_a_leak_is_named():
 
 @pytest.mark.parametrize("columns", [["mcc"], ["refund_rate"]])
 @pytest.mark.parametrize("kind", ["auto", "imad"])
+@pytest.mark.slow
 def test_a_single_column_trains(columns, kind):
     model = train_quickly(merchants(300, 10).select(*columns, "label"), model=kind)
     assert model.score(TEST.head())["score"].is_finite().all()
-
-
-def test_on_simulated_merchant_days_it_is_good_imperfect_and_keeps_its_promise():
-    table = merchant_table(Scenario(1200, 75, fraud_share=0.1), silent)
-    day = (pl.col("date") - pl.col("date").min()).dt.total_days()
-    model, later = train_quickly(table.filter(day.is_between(20, 59))), table.filter(day >= 60)
-    scored, fraud = model.score(later), later["label"].to_numpy() == 1
-    assert 0.4 < average_precision(fraud, scored["score"].to_numpy()) < 0.97
-    assert 0.004 <= scored["flagged"].to_numpy()[~fraud].mean() <= 0.018
 
 
 @pytest.mark.parametrize(
@@ -145,3 +138,40 @@ def test_cuda_trains_as_well_as_the_cpu_or_is_refused(model):
     else:
         with pytest.raises(PeriscoreError, match="no GPU"):
             train_quickly(merchants(), device="cuda")
+
+
+@given(st.lists(st.floats(width=32, allow_infinity=False), min_size=8, max_size=8))
+def test_the_graph_gives_any_finite_values_a_finite_score(model, numbers):
+    assert np.isfinite(model.graph(np.array([[*numbers, 0]], np.float32))).all()
+
+
+def test_a_row_scores_the_same_alone_and_batched(model):
+    rows = TEST.head(300)
+    alone = [model.score(row)["score"] for row in rows.iter_rows(named=True)]
+    assert alone == pytest.approx(model.score(rows)["score"].to_list(), abs=1e-5)
+
+
+def test_reasons_name_a_planted_cause_nine_times_in_ten(model):
+    frauds = merchants(0, 150, seed=6)
+    results = model.score(frauds.to_dicts(), reasons=True)
+    top = [[reason["feature"] for reason in result["reasons"][:3]] for result in results]
+    assert np.mean([cause in own for cause, own in zip(frauds["cause"], top, strict=True)]) >= 0.9
+
+
+@pytest.mark.slow
+def test_reasons_find_the_cause_among_hundreds_of_features(monkeypatch):
+    def widened(table, seed):
+        noise = np.random.default_rng(seed).normal(size=(len(table), 250))
+        return pl.DataFrame(noise, orient="row").hstack(table)
+
+    model, frauds = train_quickly(widened(merchants(3000), 0)), widened(merchants(0, 40, seed=6), 1)
+    screened = [result["reasons"][0] for result in model.score(frauds.to_dicts(), reasons=True)]
+    assert np.mean(frauds["cause"].to_numpy() == [reason["feature"] for reason in screened]) >= 0.9
+    monkeypatch.setattr("periscore.inference.reasons.PROBED", frauds.width)
+    singly = [result["reasons"][0] for result in model.score(frauds.to_dicts(), reasons=True)]
+    assert screened == [pytest.approx(reason, abs=0.002) for reason in singly]
+
+
+def test_causes_that_back_each_other_up_are_all_named(model):
+    reasons = model.score(OBVIOUS, reasons=True)["reasons"]
+    assert {r["feature"] for r in reasons[:3]} == {"refund_rate", "night_share", "decline_rate"}

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from periscore_training.detectors.auto.forest import Forest, train_forest
+from periscore_training.detectors.auto.forest import Forest, is_mostly_numbers, train_forest
 from periscore_training.detectors.auto.network import train_network
 from periscore_training.detectors.auto.settings import AutoSettings
 from periscore_training.detectors.imad import settings as imad
@@ -113,5 +113,6 @@ def train_detector(options: Options, run: TrainingRun, preset: Preset) -> Detect
         return PiaWalDetector(run.imputer, train_pia_wal(run, preset.pia_wal))
     network = train_network(run, preset.auto.network, options.hidden_fraud)
     suspicion = in_chunks(PiaWalDetector(run.imputer, network).members, run.ordinary)
-    forest = train_forest(run, suspicion, preset.auto.forest, options.hidden_fraud)
+    trees = preset.auto.smooth_forest if is_mostly_numbers(run) else preset.auto.forest
+    forest = train_forest(run, suspicion, trees, options.hidden_fraud)
     return AutoDetector(run, network, forest, preset.auto)

@@ -20,7 +20,7 @@ from periscore_training.nn.learner import Learner, LearnerSettings
 from periscore_training.options import DeviceName, PresetName
 
 SAMPLE_ROWS = 20_000
-POOL_CELLS = 20_000_000
+SAMPLE_CELLS, POOL_CELLS = 8_000_000, 20_000_000
 
 
 def gpu_problem() -> str | None:
@@ -81,7 +81,8 @@ class TrainingRun:
                 split.calibration.values,
             )
         )
-        encoder = Encoder(features, split.ordinary.values[:SAMPLE_ROWS]).to(rng.device)
+        sample = split.ordinary.values[: min(SAMPLE_ROWS, SAMPLE_CELLS // len(features) + 1)]
+        encoder = Encoder(features, sample).to(rng.device)
         self.imad = train_imad(encoder, self.ordinary, settings, rng, report)
         self.imputer = self.imad.imputer
 

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from periscore.inference.manifest import Feature
 from periscore.inference.values import Matrix
+from periscore_training.nn.layers import column_quantiles
 
 # Numbers grow logarithmically beyond this share of their usual distance from the median.
 LINEAR_REACH = 0.5
@@ -48,21 +49,21 @@ class Encoder(nn.Module):
     def __init__(self, features: Sequence[Feature], sample: Matrix) -> None:
         super().__init__()
         numbers = [i for i, feature in enumerate(features) if feature.kind == "number"]
-        self.levels = [
+        levels = [
             (i, code)
             for i, feature in enumerate(features)
             if feature.kind == "category"
             for code in range(len(feature.categories) + 1)
         ]
         rare = np.flatnonzero(np.isnan(sample).mean(axis=0) > USUALLY_MISSING).tolist()
-        source = [*numbers, *(i for i, _ in self.levels), *rare]
-        self.sizes = (len(numbers), len(self.levels), len(rare))
+        source = [*numbers, *(i for i, _ in levels), *rare]
+        self.sizes = (len(numbers), len(levels), len(rare))
         self.features, self.numbers, self.width = len(features), len(numbers), len(source)
         self.only_numbers = self.numbers == self.width
         scales = torch.tensor([centre_and_reach(sample[:, i]) for i in numbers]).reshape(-1, 2)
         buffers = {
             "source": torch.tensor(source),
-            "codes": torch.tensor([float(code) for _, code in self.levels]),
+            "codes": torch.tensor([float(code) for _, code in levels]),
             "centre": scales[:, 0].clone(),
             "reach": scales[:, 1].clone(),
             "mean": torch.zeros(self.width),
@@ -81,8 +82,9 @@ class Encoder(nn.Module):
         self.deviation = variance.sqrt().maximum(least)
         values = (values - self.mean) / self.deviation * counted
         # The bounds of an imputed cell. A presence flag is never imputed.
-        self.register_buffer("lowest", values.quantile(EXTREME, 0) * imputable)
-        self.register_buffer("highest", values.quantile(1 - EXTREME, 0) * imputable)
+        lowest, highest = column_quantiles(values, [EXTREME, 1 - EXTREME])
+        self.register_buffer("lowest", lowest * imputable)
+        self.register_buffer("highest", highest * imputable)
 
     def widen(self, per_feature: Tensor) -> Tensor:
         """Repeat each feature's column for every encoded column that comes from it."""

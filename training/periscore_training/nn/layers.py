@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -49,6 +50,14 @@ def anneal(optimizer: torch.optim.Optimizer, rate: float, progress: float) -> No
 @torch.no_grad()
 def in_chunks(function: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
     return torch.cat([function(chunk) for chunk in rows.split(2048)])
+
+
+def column_quantiles(rows: Tensor, levels: Sequence[float]) -> Tensor:
+    """A row for each level. NumPy sorts far faster than PyTorch, and in place."""
+    ordered = rows.cpu().numpy().T.copy()
+    ordered.sort()
+    places = np.round(np.multiply(levels, len(rows) - 1)).astype(int)
+    return torch.from_numpy(ordered[:, places].T.copy()).to(rows.device)
 
 
 class Polyline(nn.Module):

@@ -6,12 +6,14 @@ import torch
 from torch import Tensor, nn
 
 from periscore_training.detectors.imad.networks import Imputer
-from periscore_training.nn.layers import uniform_parameter
+from periscore_training.nn.layers import column_quantiles, uniform_parameter
 from periscore_training.nn.sampling import indices, thin
 
 # Bin edges are spaced on the normal scale out to here, since fraud lives in the tails.
 TAIL = 3.3
 SAME_EDGE = 0.01
+# A wide table gets fewer bins for each number.
+MAX_RAMPS, MIN_BINS = 1600, 2
 
 
 @dataclass(frozen=True)
@@ -40,8 +42,9 @@ class Ramps(nn.Module):
 
     def __init__(self, sample: Tensor, numbers: int, bins: int) -> None:
         super().__init__()
-        levels = torch.special.ndtr(torch.linspace(-TAIL, TAIL, bins + 1, device=sample.device))
-        edges = sample.quantile(levels, dim=0, interpolation="nearest")
+        bins = min(bins, max(MAX_RAMPS // max(numbers, 1), MIN_BINS))
+        levels = torch.special.ndtr(torch.linspace(-TAIL, TAIL, bins + 1))
+        edges = column_quantiles(sample, levels.tolist())
         used = edges.diff(dim=0) > SAME_EDGE
         binned = (used.sum(0) > 1) & (torch.arange(sample.shape[1], device=sample.device) < numbers)
         self.sizes = (int(binned.sum()), int((~binned).sum()))

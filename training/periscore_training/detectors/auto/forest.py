@@ -17,11 +17,14 @@ from periscore_training.blanking import blanked
 from periscore_training.data.split import FOLDS, Split
 from periscore_training.detectors.auto.settings import ForestSettings
 from periscore_training.detectors.auto.suspects import trusted
-from periscore_training.detectors.auto.tree_nodes import TreeColumns, TreeEnsemble, tree_attributes
+from periscore_training.detectors.auto.tree_columns import TreeColumns
+from periscore_training.detectors.auto.tree_nodes import TreeEnsemble, tree_attributes
 from periscore_training.detectors.run import TrainingRun
 
 HARD_COPIES, MAX_EASY_COPIES = 2, 3
 MAX_FRAUD_ROWS = 20_000
+MAX_COLUMNS_A_TREE = 200
+SURVEYED_ROWS, MANY_VALUES = 2000, 3
 
 
 class Forest(nn.Module):
@@ -34,14 +37,15 @@ class Forest(nn.Module):
         self._boosters, self._priors, self._columns = boosters, priors, columns
 
     def members(self, raw: Tensor) -> Tensor:
-        table = self._columns.table(raw.cpu().numpy())
+        table = self._columns.table(raw)
         logits = [b.predict(table, raw_score=True, num_threads=1) for b in self._boosters]
         return torch.from_numpy(np.array(logits).T - self._priors).to(raw)
 
     def forward(self, raw: Tensor) -> Tensor:
         if not torch.onnx.is_in_onnx_export():
             return self.members(raw).mean(1)
-        logit: Tensor = TreeEnsemble.apply(raw, tree_attributes(self._boosters, self._columns))
+        trees = tree_attributes(self._boosters, self._columns.learned)
+        logit: Tensor = TreeEnsemble.apply(self._columns(raw), trees)
         return logit.view(-1) - float(np.mean(self._priors))
 
 
@@ -78,14 +82,18 @@ def train_member(
     copies = frauds.values[np.resize(rng.permutation(len(frauds)), count)]
     # A merchant's rows are alike, so they are worth less than as many merchants.
     mass = settings.fraud_weight * math.sqrt(len(frauds) * frauds.merchants)
-    rows = with_gaps(np.vstack([split.ordinary.values[chosen], copies]), settings, rng)
+    rows = np.vstack([split.ordinary.values[chosen], copies])
+    table = columns.table(torch.from_numpy(with_gaps(rows, settings, rng)))
+    del rows
     parameters = {
         "objective": "binary",
         "learning_rate": settings.learning_rate,
         "num_leaves": settings.leaves,
         "lambda_l2": settings.l2,
-        "feature_fraction": settings.column_share,
-        "min_sum_hessian_in_leaf": 0.1,
+        "feature_fraction": min(settings.column_share, MAX_COLUMNS_A_TREE / table.shape[1]),
+        "extra_trees": settings.random_splits,
+        "min_data_in_leaf": settings.min_leaf_rows,
+        "min_sum_hessian_in_leaf": settings.min_leaf_hessian,
         "max_delta_step": 1,
         "seed": int(rng.integers(2**31)),
         "deterministic": True,
@@ -94,20 +102,27 @@ def train_member(
         "verbosity": -1,
     }
     data = lightgbm.Dataset(
-        columns.table(rows),
-        np.arange(len(rows)) >= len(chosen),
+        table,
+        np.arange(len(table)) >= len(chosen),
         weight=np.append(weights, np.full(count, mass / count)),
         params=parameters,
     )
     return lightgbm.train(parameters, data, settings.rounds), math.log(mass / weights.sum())
 
 
+def is_mostly_numbers(run: TrainingRun) -> bool:
+    """Whether most encoded columns take many values, and are not categories or yes and no."""
+    encoder = run.imputer.encoder
+    numbers = run.split.ordinary.values[:SURVEYED_ROWS, encoder.source[: encoder.numbers].tolist()]
+    steps = (np.diff(np.sort(numbers, axis=0), axis=0) > 0).sum(axis=0)
+    return int((steps + 1 >= MANY_VALUES).sum()) > encoder.width / 2
+
+
 def train_forest(
     run: TrainingRun, suspicion: Tensor, settings: ForestSettings, hidden_fraud: float
 ) -> Forest:
     """`suspicion` has a score for each ordinary row and fold, so that no hard row is sampled away."""
-    encoder = run.imputer.encoder
-    columns = TreeColumns(encoder.source[: encoder.numbers].tolist(), encoder.levels)
+    columns = TreeColumns(run.imputer.encoder, run.ordinary[:SURVEYED_ROWS], settings.directions)
     ranking = suspicion.mean(1).argsort(descending=True, stable=True).cpu().numpy()
     kept = trusted(suspicion, hidden_fraud).cpu().numpy()[ranking]
 

@@ -1,8 +1,7 @@
-"""LightGBM's trees as one ONNX tree ensemble that reads the graph's raw input."""
+"""LightGBM's trees as one ONNX tree ensemble."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import lightgbm
@@ -10,43 +9,25 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from periscore.inference.values import LARGEST, Matrix
+from periscore.inference.values import LARGEST
 
 # The exporter reads an attribute's type from the end of its name. The others are integers.
 TYPES = {"nodes_modes": "s", "nodes_values": "f", "target_weights": "f"}
 
 
-@dataclass(frozen=True)
-class TreeColumns:
-    """The trees learn from the numbers, then from a 0/1 column for each category's code."""
-
-    numbers: list[int]
-    levels: list[tuple[int, int]]
-
-    def table(self, raw: Matrix) -> Matrix:
-        if not self.levels:
-            return raw
-        source, codes = np.array(self.levels).T
-        cells = raw[:, source]
-        return np.hstack([raw[:, self.numbers], np.where(np.isnan(cells), cells, cells == codes)])
-
-    def test(self, node: dict[str, Any]) -> tuple[int, str, float, bool, bool]:
-        """A split's raw column, comparison and value; whether missing passes it; whether that is left."""
-        column, threshold = node["split_feature"], min(max(node["threshold"], -LARGEST), LARGEST)
-        missing_left = node["default_left"] if node["missing_type"] == "NaN" else threshold >= 0
-        if column < len(self.numbers):
-            # Rounded down, a float32 is at most this exactly when it is at most the double.
-            value = np.float32(threshold)
-            value = value if float(value) <= threshold else np.nextafter(value, np.float32("-inf"))
-            return self.numbers[column], "BRANCH_LEQ", float(value), missing_left, True
-        source, code = self.levels[column - len(self.numbers)]
-        if not 0 <= threshold < 1:  # it parts the known from the missing
-            return source, "BRANCH_LEQ", LARGEST if threshold > 0 else -1.0, missing_left, True
-        return source, "BRANCH_EQ", float(code), not missing_left, False
+def comparison(node: dict[str, Any]) -> tuple[float, bool]:
+    """The largest float32 that goes left at a split, and whether a missing value does."""
+    threshold = min(max(node["threshold"], -LARGEST), LARGEST)
+    value = np.float32(threshold)
+    value = value if float(value) <= threshold else np.nextafter(value, np.float32("-inf"))
+    return float(value), node["default_left"] if node["missing_type"] == "NaN" else threshold >= 0
 
 
-def tree_attributes(boosters: Sequence[lightgbm.Booster], columns: TreeColumns) -> dict[str, Any]:
-    """The attributes of a `TreeEnsembleRegressor` that gives the boosters' mean."""
+def tree_attributes(boosters: Sequence[lightgbm.Booster], columns: Sequence[int]) -> dict[str, Any]:
+    """The attributes of a `TreeEnsembleRegressor` that gives the boosters' mean.
+
+    `columns` gives, for each of the boosters' columns, its place in the node's input.
+    """
     lists: dict[str, list[Any]] = defaultdict(list)
 
     def add(prefix: str, **values: object) -> None:
@@ -69,9 +50,10 @@ def tree_attributes(boosters: Sequence[lightgbm.Booster], columns: TreeColumns) 
                     weights=node["leaf_value"] / len(boosters),
                 )
             else:
-                column, mode, value, missing_passes, passing_is_left = columns.test(node)
+                column, mode = columns[node["split_feature"]], "BRANCH_LEQ"
+                value, missing_passes = comparison(node)
                 passed, failed = len(nodes), len(nodes) + 1
-                nodes += [node["left_child"], node["right_child"]][:: 1 if passing_is_left else -1]
+                nodes += [node["left_child"], node["right_child"]]
             add("nodes", treeids=tree, nodeids=number, featureids=column, modes=mode, values=value)
             add(
                 "nodes",

@@ -18,6 +18,9 @@ from periscore_training.nn.encoding import Encoder
 from periscore_training.nn.layers import anneal, descend
 from periscore_training.nn.sampling import draw, thin
 
+# A step costs in proportion to the encoded columns, so a table wider than this gets fewer.
+WIDE = 500
+
 
 def objective(
     model: Imad, raw: Tensor, settings: ImadSettings, rng: torch.Generator
@@ -48,12 +51,18 @@ def objective(
     return terms
 
 
+def count_steps(rows: int, width: int, settings: ImadSettings) -> int:
+    steps = settings.epochs * math.ceil(rows / settings.batch)
+    if settings.max_steps:
+        steps = min(steps, round(settings.max_steps * min(1, WIDE / width)))
+    return max(steps, settings.min_steps)
+
+
 def train_imad(
     encoder: Encoder, ordinary: Tensor, settings: ImadSettings, rng: torch.Generator, report: Report
 ) -> Imad:
     model = Imad(encoder, settings, rng)
-    steps = max(settings.min_steps, settings.epochs * math.ceil(len(ordinary) / settings.batch))
-    steps = min(steps, settings.max_steps or steps)
+    steps = count_steps(len(ordinary), encoder.width, settings)
     optimizer = torch.optim.Adam(model.parameters(), settings.learning_rate, fused=True)
     for step in range(steps):
         anneal(optimizer, settings.learning_rate, step / steps * settings.annealed)

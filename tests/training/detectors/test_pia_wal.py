@@ -38,6 +38,7 @@ def test_balanced_sampling_accepts_rows_by_the_tanh_of_their_weight(rng):
     )
 
 
+@pytest.mark.slow
 def test_generated_rows_lie_at_the_periphery_and_plain_ones_in_the_centre():
     normal, _, plain, weighted = generated_rows(epochs=16)
     outer = normal.norm(dim=1).quantile(0.8)
@@ -54,6 +55,7 @@ def test_a_member_never_sees_a_cell_of_its_own_fold(run, rng):
     assert torch.equal(rows, seen_by.argmin(1)[:, None].expand(200, 9).float())
 
 
+@pytest.mark.slow
 def test_the_paper_preset_has_the_authors_shape_and_learns(run):
     paper = PRESETS["paper"].pia_wal
     short = replace(paper, epochs=3, steps=600, gan=replace(paper.gan, steps=2))

@@ -27,8 +27,7 @@ class Spelling:
 
     def respell(self, cells: pl.Series) -> pl.Series:
         """Cells that are not numbers stay as they are, for whoever reads the column to judge."""
-        unread = cells.filter(cells.cast(pl.Float64, strict=False).is_null())
-        if self.mark == "." and not unread.str.contains(r"\d").any():
+        if self.mark == "." and has_only_plain_numbers(cells):
             return cells
         text = tidy(cells, self.currency)
         fits = text.str.contains(PATTERNS[self.mark or "."]) & text.str.contains(r"\d")
@@ -40,6 +39,14 @@ class Spelling:
             refuse(cells, ~fits & text.cast(pl.Float64, strict=False).is_finite(), reason)
         plain = text.str.replace_all("[ .']" if self.mark == "," else "[ ,']", "")
         return plain.str.replace(",", ".", literal=True).zip_with(fits.fill_null(False), cells)
+
+
+def has_only_plain_numbers(cells: pl.Series) -> bool:
+    """Cells without a digit do not count."""
+    numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.null_count() == cells.null_count():
+        return True
+    return not cells.filter(numbers.is_null()).str.contains(r"\d").any()
 
 
 def tidy(cells: pl.Series, currency: str) -> pl.Series:

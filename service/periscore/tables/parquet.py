@@ -36,7 +36,7 @@ class Parquet:
         }
         self._casts |= {f.name: pa.float64() for f in fields if pa.types.is_decimal256(f.type)}
         self._uuids = {field.name for field in fields if field.type == pa.uuid()}
-        self.schema = self._to_frame(fields.empty_table()).schema
+        self.schema = self._to_frame(pa.Table.from_batches([], fields)).schema
 
     def _open(self) -> pq.ParquetFile:
         return pq.ParquetFile(
@@ -60,7 +60,11 @@ class Parquet:
             if not self.rows:
                 return
             first = next(file.iter_batches(FIRST_ROWS, columns=columns))
-            step = min(DECODED_BYTES * len(first) // (first.nbytes + 1) + 1, MOST_ROWS, most_rows)
+            step = min(
+                DECODED_BYTES * len(first) // (first.get_total_buffer_size() + 1) + 1,
+                MOST_ROWS,
+                most_rows,
+            )
             pieces, rows, size = [], 0, 0
             for piece in file.iter_batches(step, columns=columns, use_threads=False):
                 pieces.append(piece)

@@ -63,6 +63,8 @@ class Part:
     def _chosen(
         self, batch: pl.DataFrame, columns: Sequence[str], stored: dict[str, str]
     ) -> pl.DataFrame:
+        if batch.columns == list(columns):
+            return batch
         chosen = {}
         for name in columns:
             if name in stored:

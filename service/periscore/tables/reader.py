@@ -177,7 +177,7 @@ class Table:
             raise TableError(f"{self.name}: has no rows")
 
     def _in_common_types(self, batch: pl.DataFrame) -> pl.DataFrame:
-        if len(self._parts) == 1 and batch.schema.items() <= self.schema.items():
+        if len(self._parts) == 1:
             return batch
         return batch.with_columns(
             cells.cast(self.schema[cells.name], strict=False)

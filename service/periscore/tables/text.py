@@ -83,7 +83,14 @@ class Delimited:
                 yield self._parse(block)
 
     def _parse(self, block: str) -> pl.DataFrame:
-        batch = self._read(block)
+        try:
+            batch = self._read(block)
+        except pl.exceptions.ComputeError:
+            if block.count('"') % 2:
+                raise PeriscoreError(
+                    'has a quote that is never closed. Write a cell like 5" disk as "5"" disk".'
+                ) from None
+            raise
         # An empty line is no row, but Polars reads it like a row of empty cells.
         if len(self.schema) > 1 and all(batch.null_count().row(0)):
             return self._read(re.sub(r'("[^"]*")|(?<![^\n])[ \r]*\n', r"\1", block))

@@ -9,6 +9,7 @@ before its start; its distinct parties are its transactions less its repeats.
 New transactions only add links, and only to earlier visits of their own parties.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from periscore.features.windows import CALENDAR, COMPARED, MEMORY_DAYS
 LENGTHS = tuple(CALENDAR[name].length for name in COMPARED)
 # A link within one day comes in and goes out on that day, so one total serves for both.
 ENDS = (*(f"in_{days}" for days in LENGTHS), *(f"out_{days}" for days in LENGTHS[1:]))
-PARTY_COUNTS = ("seen", "new", "placed", "minor", *(f"repeats_{end}" for end in ENDS))
+PARTY_COUNTS = ("seen", "new", "placed", "minor", "frequent", *(f"repeats_{end}" for end in ENDS))
 PARTY_SUMS = tuple(f"pairs_{end}" for end in ENDS)
 
 KIND_BITS = 2
@@ -29,7 +30,7 @@ MERCHANT_STRIDE = 0x1E3779B97F4A7C15 << KIND_BITS
 
 
 class Visits(NamedTuple):
-    """`count` transactions of one party with one merchant, on one day."""
+    """So many `transactions` of one party with one merchant, on one day."""
 
     merchant: Whole
     key: Whole
@@ -67,7 +68,9 @@ def by_party(visits: Visits, period: Whole) -> tuple[Visits, Whole, Whole]:
     return merged, period[starts], run_starts(identity[starts]).cumsum()
 
 
-def links(visits: Visits, party: Whole, fresh: Flags, remembered: Whole) -> dict[str, Whole]:
+def links(
+    visits: Visits, party: Whole, fresh: Flags, remembered: Whole
+) -> Iterator[tuple[str, Whole]]:
     """What each visit adds to `PARTY_COUNTS` and `PARTY_SUMS`, because the `fresh` ones were made.
 
     `remembered` counts the merchant's transactions with any party of the kind in the
@@ -76,20 +79,21 @@ def links(visits: Visits, party: Whole, fresh: Flags, remembered: Whole) -> dict
     line, count = on_line(party, visits.day), visits.transactions
     added = count * fresh
     all_before, fresh_before = running(count), running(added)
-    lengths = np.array([*LENGTHS, MEMORY_DAYS + 1])[:, None]
-    earlier = all_before[:-1] - all_before[line.searchsorted(line - lengths, "right")]
-    later = fresh_before[line.searchsorted(line + lengths[1:-1])] - fresh_before[1:]
-    own = earlier[-1] - earlier[0]
-    earlier = earlier[:-1]
-    # The next visit is fresh if there are fresh ones to come and no older one lies between.
-    followed = (later > 0) & np.concatenate([fresh[1:], fresh[:1]])
-    inner_pairs = added * (count - 1)
-    repeats = (*(added - (fresh & (earlier == 0))), *(added - fresh + followed))
-    pairs = (*(2 * added * earlier + inner_pairs), *(2 * count * later + inner_pairs))
-    return {
-        "new": added * (own == 0),
-        "placed": added * (remembered > 0),
-        "minor": added * (2 * own < remembered),
-        **{f"repeats_{end}": values for end, values in zip(ENDS, repeats, strict=True)},
-        **{f"pairs_{end}": values for end, values in zip(ENDS, pairs, strict=True)},
+    inner_pairs, inner_repeats = added * (count - 1), added - fresh
+    next_is_fresh = np.concatenate([fresh[1:], fresh[:1]])
+    earlier = {
+        days: all_before[:-1] - all_before[line.searchsorted(line - days, "right")]
+        for days in (*LENGTHS, MEMORY_DAYS + 1)
     }
+    own = earlier[MEMORY_DAYS + 1] - earlier[1]
+    yield "new", added * (own == 0)
+    yield "placed", added * (remembered > 0)
+    yield "minor", added * (2 * own < remembered)
+    yield "frequent", np.minimum(np.maximum(earlier[7] + count - 2, 0), added)
+    for days in LENGTHS:
+        yield f"repeats_in_{days}", inner_repeats + (fresh & (earlier[days] > 0))
+        yield f"pairs_in_{days}", inner_pairs + 2 * added * earlier[days]
+    for days in LENGTHS[1:]:
+        later = fresh_before[line.searchsorted(line + days)] - fresh_before[1:]
+        yield f"repeats_out_{days}", inner_repeats + (next_is_fresh & (later > 0))
+        yield f"pairs_out_{days}", inner_pairs + 2 * count * later

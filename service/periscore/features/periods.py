@@ -20,9 +20,10 @@ SMALL_TOTALS = (*COUNTS, *(f"{party}_{name}" for name in PARTY_COUNTS for party 
 TOTALS = (*SMALL_TOTALS, *SUMS, *(f"{party}_{name}" for name in PARTY_SUMS for party in PARTIES))
 ROW = {name: row for row, name in enumerate(TOTALS)}
 SUM_ROWS = slice(ROW[SUMS[0]], ROW[SUMS[-1]] + 1)
-# The first of the consecutive rows that a total has for the parties.
-PARTY_ROW = {name: ROW[f"{PARTIES[0]}_{name}"] for name in (*PARTY_COUNTS, *PARTY_SUMS)}
-SEEN_ROWS = slice(PARTY_ROW["seen"], PARTY_ROW["seen"] + len(PARTIES))
+PARTY_ROWS = {
+    name: slice(ROW[f"{PARTIES[0]}_{name}"], ROW[f"{PARTIES[-1]}_{name}"] + 1)
+    for name in (*PARTY_COUNTS, *PARTY_SUMS)
+}
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def periods_of(activity: Activity, starts: Whole) -> Periods:
     """Without the links between parties, which depend on what came before."""
     totals = np.zeros((len(TOTALS), len(starts)), np.int64)
     totals[: len(COUNTS)] = np.add.reduceat(activity.counts, starts, axis=1, dtype=np.int64)
-    totals[SEEN_ROWS] = np.add.reduceat(activity.has_party, starts, axis=1, dtype=np.int64)
+    totals[PARTY_ROWS["seen"]] = np.add.reduceat(activity.has_party, starts, axis=1, dtype=np.int64)
     totals[SUM_ROWS] = np.add.reduceat(activity.sums, starts, axis=1)
     return Periods(
         merchant=activity.merchant[starts],
@@ -107,11 +108,9 @@ def add_links(periods: Periods, visits: Visits, period: Whole, fresh_periods: Fl
     """Complete the totals, given the fresh visits after the earlier ones of the same parties."""
     visits, period, party = by_party(visits, period)
     kind = visits.kind
-    seen_before = running(periods.totals[SEEN_ROWS])
+    seen_before = running(periods.totals[PARTY_ROWS["seen"]])
     today, memory = periods.days.searchsorted([periods.days, periods.days - MEMORY_DAYS])
-    remembered = (seen_before[:, today] - seen_before[:, memory])[kind, period]
-    added = links(visits, party, fresh_periods[period], remembered)
-    width = len(periods.day)
-    rows = np.array([PARTY_ROW[name] for name in added])[:, None]
-    cells = rows * width + (kind * width + period)
-    np.add.at(periods.totals.reshape(-1), cells.ravel(), np.concatenate(list(added.values())))
+    cells = kind * len(periods.day) + period
+    remembered = (seen_before.take(today, axis=1) - seen_before.take(memory, axis=1)).take(cells)
+    for name, added in links(visits, party, fresh_periods[period], remembered):
+        np.add.at(periods.totals[PARTY_ROWS[name]].reshape(-1), cells, added)

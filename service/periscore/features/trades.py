@@ -21,7 +21,7 @@ def last_trades(
     leads = order == np.maximum.accumulate(order)
     source = np.maximum.accumulate(np.where(leads, np.arange(len(order)), 0))[at]
     is_known = (activity.merchant[source] == activity.merchant[at]) & (order[source] > 0)
-    fresh = zip(activity.day[source].tolist(), activity.mcc.gather(source).to_list(), strict=True)
+    fresh = zip(activity.day[source].tolist(), activity.mcc[source].to_list(), strict=True)
     trades = [earlier[merchant] for merchant in activity.merchant[at].tolist()]
     return [
         max(trade or later, later) if known else trade

@@ -40,14 +40,16 @@ def annotated(records, zone):
             )
         before = [r["time"] for r in earlier if r["time"] < record["time"]]
         record["gap"] = (record["time"] - before[-1]) / timedelta(minutes=1) if before else math.inf
-        record["repeat"] = record["payer"] in [
-            r["payer"] for r in earlier if record["day"] - r["day"] < 7
-        ]
+        week = [r["payer"] for r in earlier if record["day"] - r["day"] < 7]
+        record["repeats"] = week.count(record["payer"])
     return records
 
 
 def of_parties(txns):
-    found = {"repeat_payer_share": share([r["repeat"] for r in txns if r["payer"]])}
+    found = {
+        "repeat_payer_share": share([r["repeats"] >= 1 for r in txns if r["payer"]]),
+        "frequent_payer_share": share([r["repeats"] >= 2 for r in txns if r["payer"]]),
+    }
     for party in PARTIES:
         known = [r for r in txns if r[party]]
         counts, n = Counter(r[party] for r in known).values(), len(known)

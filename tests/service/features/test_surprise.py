@@ -51,6 +51,7 @@ def test_a_busy_day_surprises_less_where_days_differ_widely():
         ({"channel": "web"}, "other_channel_share"),
         ({"type": "dispute"}, "dispute_count"),
         ({"type": "payout"}, "payout_count"),
+        ({"payer": "ring"}, "frequent_payer_share"),
         ({"payer": "ring"}, "repeat_payer_share"),
     ],
 )

@@ -12,7 +12,7 @@ from periscore.features.record import AMOUNT_UNITS, TYPES
 from periscore.features.windows import MEMORY_DAYS, MINUTES_A_DAY, Minutes
 
 MICROSECONDS_A_MINUTE = 60_000_000
-QUARTER_DAY = 6
+NIGHT_ENDS, NOON, EVENING_STARTS = 6, 12, 18
 LOG_UNITS = 1000
 UNKNOWN = -1
 
@@ -129,9 +129,9 @@ def read_activity(prepared: pl.DataFrame, last_txn_time: Whole) -> Activity:
         "unpriced": ~priced,
         "txns": txn,
         "timed_txns": txn & timed,
-        "night": txn & (hour // QUARTER_DAY == 0),
-        "morning": txn & (hour // QUARTER_DAY == 1),
-        "evening": txn & (hour // QUARTER_DAY == 3),
+        "night": txn & timed & (hour < NIGHT_ENDS),
+        "morning": txn & (hour >= NIGHT_ENDS) & (hour < NOON),
+        "evening": txn & (hour >= EVENING_STARTS),
         "gaps": has_gap,
         "declines": txn & declined,
         "small_declines": is_a["payment"] & declined & small,

@@ -36,30 +36,28 @@ def attack(name, merchant, mcc, rng):
     )
 
 
-def flagged_on_the_day(model, source, table_kind):
-    """The percentage of each attack that the model's own threshold flags."""
+def attacked(source, table_kind):
+    """The feature rows of the day, with each merchant's `case`."""
     records, rng = pl.scan_parquet(source.transactions()), np.random.default_rng(source.seed)
     early = records.filter(pl.col("time") < THIRD_DAY, ~among(source.frauds()["merchant_id"]))
-    old = drawn(
-        early.select("merchant_id").collect().to_series(), MERCHANTS * len(ATTACKS), source.seed
-    )
+    old = drawn(early.collect()["merchant_id"], MERCHANTS * len(ATTACKS), source.seed)
     history = records.filter(among(old), pl.col("time") < DAY + timedelta(days=1)).collect()
     trades = dict(history.group_by("merchant_id").agg(pl.col("mcc").first()).iter_rows())
-    cases = [
-        (f"{name}, {age}", name, merchant if age == "old" else f"new-{merchant}", trades[merchant])
-        for name, merchants in zip(ATTACKS, np.split(old.to_numpy(), len(ATTACKS)), strict=True)
-        for merchant in merchants
-        for age in ("old", "new")
-    ]
-    attacks = [attack(name, merchant, mcc, rng) for _, name, merchant, mcc in cases]
+    cases, attacks = {}, []
+    for name, merchants in zip(ATTACKS, np.split(old.to_numpy(), len(ATTACKS)), strict=True):
+        for merchant in merchants:
+            for age, attacker in (("old", merchant), ("new", f"new-{merchant}")):
+                cases[attacker] = f"{name}, {age}"
+                attacks.append(attack(name, attacker, trades[merchant], rng))
     with TemporaryDirectory() as folder:
         laid, table = f"{folder}/transactions.parquet", f"{folder}/table.parquet"
-        pl.concat([history, *attacks], how="diagonal").write_parquet(laid)
+        pl.concat([history, *attacks], how="diagonal").drop("id", strict=False).write_parquet(laid)
         live = ("--live",) * (table_kind == "live")
         periscore("features", laid, "--out", table, "--since", DAY.date(), *live)
-        rows = pl.read_parquet(table)
-    flagged = set(rows["merchant_id"].filter(model.score(rows)["flagged"]))
-    found = {}
-    for case, _, merchant, _ in cases:
-        found[case] = found.get(case, 0) + 100 * (merchant in flagged) / MERCHANTS
-    return found
+        return pl.read_parquet(table).with_columns(case=pl.col("merchant_id").replace(cases))
+
+
+def flagged_on_the_day(rows, flagged):
+    """The percentage of each case's merchants."""
+    merchants = rows.with_columns(flagged).group_by("case", "merchant_id").agg(pl.any("flagged"))
+    return dict(merchants.group_by("case").agg(100 * pl.mean("flagged")).sort("case").rows())

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 import periscore_training
-from benchmarks.merchants.attacks import flagged_on_the_day
+from benchmarks.merchants.attacks import attacked, flagged_on_the_day
 from benchmarks.merchants.peer import peer_scores
 from benchmarks.merchants.protocols import real_accounts, simulated
 from periscore.features.frauds import FraudList
@@ -92,7 +92,8 @@ def run(job, source, seed):
         if not job.options:
             found["alerted"] = alerted_by_group(trial, scored["flagged"])
             if source.name != "real":
-                found["attacks"] = flagged_on_the_day(model, source, job.table)
+                rows = attacked(source, job.table)
+                found["attacks"] = flagged_on_the_day(rows, model.score(rows)["flagged"])
     if source.name != "real":
         found["kinds"] = by_kind(trial, scores, source)
     return found | trial.result(scores)

@@ -9,7 +9,7 @@ from polars.testing import assert_frame_equal
 
 import periscore
 import periscore_training
-from periscore.tables import reader
+from periscore.tables import limits, reader
 from periscore.tables.scoring import score_file
 from tests.support.rows import merchants
 from tests.support.service import cli
@@ -32,7 +32,7 @@ def test_the_python_api_and_the_command_train_the_same_model(data, tmp_path):
 
 
 def test_a_file_is_scored_in_order_across_batches_with_reasons(model, data, tmp_path, monkeypatch):
-    monkeypatch.setattr(reader, "BATCH_CELLS", 1000)
+    monkeypatch.setattr(limits, "BATCH_CELLS", 1000)
     score_file(model, reader.Table(data), tmp_path / "out.parquet", reasons=True)
     out = pl.read_parquet(tmp_path / "out.parquet")
     assert out.columns == ["merchant_id", "score", "p_value", "flagged", "reasons"]

@@ -13,6 +13,8 @@ from tests.support.models import train_quickly
 from tests.support.rows import FRAUD as OBVIOUS
 from tests.support.rows import merchants
 
+pytestmark = pytest.mark.slow
+
 TEST = merchants(20_000, 300, seed=8)
 FRAUD = TEST["label"].to_numpy() == 1
 

@@ -34,6 +34,7 @@ class Split:
     Member `k` of an ensemble never sees the frauds of fold `k`. With too few fraudulent merchants
     to spare one, every fold is -1. `every_fraud` has each fraud row once, held out or not.
     `honest` has whole months of held-out merchants with no fraud, where the table has such.
+    `fitted_months` has the same of the merchants that are fitted, where the table is of measures.
     """
 
     ordinary: Rows
@@ -41,6 +42,7 @@ class Split:
     folds: NDArray[np.int64]
     calibration: Rows
     honest: Rows | None
+    fitted_months: Rows
     every_fraud: Rows
     every_fold: NDArray[np.int64]
     fraud_is_held_out: NDArray[np.bool_]
@@ -131,10 +133,12 @@ def split_rows(schema: Schema, rows: Rows, promise: Promise, rng: np.random.Gene
         folds[learned] = rng.permutation(len(merchants))[place] % FOLDS
     learned = learned[fraud_draw(frauds[learned], rng)]
     ordinary = rows[ordinary_draw(rows, fitted, rng)[:MAX_FITTED_ROWS]]
-    honest, untainted = None, spared[~rows.of_fraudulent_merchant[spared]]
+    fitted_months, honest, untainted = ordinary, None, spared[~rows.of_fraudulent_merchant[spared]]
     if not obstacle(schema, rows):
         settled = has_past(schema.features, rows.values)
         honest = rows[whole_months(rows, untainted if len(untainted) else spared, settled, rng)]
+        if is_measured(schema.features):
+            fitted_months = rows[whole_months(rows, fitted, settled, rng)]
     if promise.per_merchant and honest:
         calibration = honest
     else:
@@ -146,6 +150,7 @@ def split_rows(schema: Schema, rows: Rows, promise: Promise, rng: np.random.Gene
         folds=folds[learned],
         calibration=calibration,
         honest=honest,
+        fitted_months=fitted_months,
         every_fraud=frauds,
         every_fold=folds,
         fraud_is_held_out=is_held_out,

@@ -3,17 +3,14 @@
 A row's score is that of its strongest kind. So what labels never showed can still raise an alert.
 """
 
-import math
 from dataclasses import replace
 from functools import reduce
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from periscore_training.data.dataset import Rows
-from periscore_training.data.months import Months
 from periscore_training.detectors.choice import Detector, Preset, train_detector
+from periscore_training.detectors.merchant.channel import Channel
 from periscore_training.detectors.merchant.extremes import Extremes
 from periscore_training.detectors.merchant.settings import MerchantSettings
 from periscore_training.detectors.merchant.surprises import (
@@ -22,14 +19,8 @@ from periscore_training.detectors.merchant.surprises import (
     Surprises,
     train_patterns,
 )
-from periscore_training.detectors.merchant.tails import Rarity
 from periscore_training.detectors.run import TrainingRun
-from periscore_training.nn.layers import in_chunks
 from periscore_training.options import Options
-
-LEAST_SCALE = 0.05
-# A rate for daily rows alerts about this many times as large a share of merchants in a month.
-CHANCES_A_MONTH = 8
 
 
 class Learned(Detector):
@@ -58,27 +49,6 @@ class Learned(Detector):
         return self._blend(self.general(raw), self.patterns(raw).mean(1), self.change(raw))
 
 
-class Channel(nn.Module):
-    """A score on the scale that all channels share, on which it raises `share` of the false alerts."""
-
-    def __init__(
-        self, score: nn.Module, share: float, samples: list[Rows], run: TrainingRun
-    ) -> None:
-        super().__init__()
-        self.score, promise = score.to(run.rng.device), run.split.promise
-        peaks = []
-        for rows in samples:
-            raw = torch.from_numpy(rows.values).to(run.rng.device)
-            peaks.append(Months(rows).peaks(in_chunks(score, raw).cpu().numpy()))
-        rate = promise.rate if promise.per_merchant else min(promise.rate * CHANCES_A_MONTH, 0.5)
-        self.rarity = Rarity(np.concatenate(peaks), share * rate, LEAST_SCALE).to(run.rng.device)
-        self.rarity.offset += math.log(share)
-
-    def forward(self, raw: Tensor) -> Tensor:
-        rarity: Tensor = self.rarity(self.score(raw))
-        return rarity
-
-
 class MerchantDetector(Detector):
     def __init__(
         self, run: TrainingRun, fitted: Detector, share: float, others: dict[nn.Module, float]
@@ -89,7 +59,7 @@ class MerchantDetector(Detector):
         self.fitted, self.supervised = fitted, fitted.supervised
         self.first = Channel(fitted, share, [held_out], run)
         self.others = nn.ModuleList(
-            Channel(score, own, [held_out, run.split.ordinary], run)
+            Channel(score, own, [held_out, run.split.fitted_months], run)
             for score, own in others.items()
         )
 
@@ -97,7 +67,7 @@ class MerchantDetector(Detector):
         return reduce(torch.maximum, [channel(raw) for channel in self.others])
 
     def members(self, raw: Tensor) -> Tensor:
-        members: Tensor = self.first.rarity(self.fitted.members(raw))
+        members = self.first.rescaled(self.fitted.members(raw))
         return members.maximum(self._strongest_other(raw)[:, None])
 
     def forward(self, raw: Tensor) -> Tensor:
@@ -118,7 +88,9 @@ def train_merchant_detector(
         settings.labels_share * labelled / (labelled + settings.half_trust), settings.imad_share
     )
     extremes_share = max(settings.extremes_share, (1 - share) * settings.extremes_part)
-    others: dict[nn.Module, float] = {Extremes(run.features, run.split.ordinary): extremes_share}
+    others: dict[nn.Module, float] = {
+        Extremes(run.features, run.split.fitted_months): extremes_share
+    }
     if (surprises := Surprises(run.features)).features:
         change = Change(surprises).to(run.rng.device)
         others[change] = 1 - share - extremes_share

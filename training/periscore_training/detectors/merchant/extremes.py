@@ -12,7 +12,7 @@ from periscore.inference.values import Matrix
 from periscore_training.data.dataset import Rows
 from periscore_training.data.measured import AGE, NEW_DAYS, TRADE, places
 from periscore_training.data.months import Months
-from periscore_training.detectors.merchant.tails import Rarity
+from periscore_training.detectors.merchant.channel import PLACE_CASES, tail_share
 
 WATCHED = (
     # These need no past, so they cover a merchant's first day.
@@ -21,9 +21,8 @@ WATCHED = (
     *("volume_1d_vs_past", "max_ticket_1d_vs_past", "txn_count_1d_vs_past"),
     *("decline_rate_24h_surprise", "refund_rate_24h_surprise", "avg_ticket_24h_surprise"),
 )
-TAIL_SHARE = 0.01
-# However alike the merchants are, a fifth more is not many times rarer.
-LEAST_SCALE = 0.15
+# A measure's bound is passed in this share of ordinary merchant-months.
+BEYOND_BOUND = 0.005
 # A group of this many merchant-months gets half of its own level, and half of everyone's.
 HALF_TRUST = 10
 
@@ -39,13 +38,14 @@ def levels(peaks: Matrix, groups: NDArray[np.bool_]) -> Matrix:
 
 
 class Extremes(nn.Module):
-    """The rarest of the watched measures, against the merchant's trade and age group."""
+    """The logarithm of the most times by which a measure passes its bound for the trade and age."""
 
     watched: Tensor
     grouping: Tensor
     lowest: Tensor
     highest: Tensor
     levels: Tensor
+    bounds: Tensor
 
     def __init__(self, features: Sequence[Feature], ordinary: Rows) -> None:
         super().__init__()
@@ -66,7 +66,9 @@ class Extremes(nn.Module):
             months.peaks(self._groups(raw).numpy()),
         )
         self.register_buffer("levels", torch.from_numpy(levels(peaks, members)))
-        self.rarity = Rarity(peaks - members @ self.levels.numpy(), TAIL_SHARE, LEAST_SCALE)
+        level = 1 - tail_share(BEYOND_BOUND, PLACE_CASES, len(peaks))
+        bounds = np.quantile(peaks - members @ self.levels.numpy(), level, axis=0)
+        self.register_buffer("bounds", torch.from_numpy(bounds).float())
 
     def _sizes(self, raw: Tensor) -> Tensor:
         values = raw.index_select(1, self.watched)
@@ -78,5 +80,5 @@ class Extremes(nn.Module):
         return (values > self.lowest) & (values < self.highest)
 
     def forward(self, raw: Tensor) -> Tensor:
-        rarities: Tensor = self.rarity(self._sizes(raw) - self._groups(raw).float() @ self.levels)
-        return rarities.amax(1)
+        bounds = torch.addmm(self.bounds, self._groups(raw).float(), self.levels)
+        return (self._sizes(raw) - bounds).amax(1)

@@ -99,6 +99,9 @@ def finish(
         Feature(name="score", kind="number"), scores.score.astype(np.float32), ordinary.weight
     )
     precision = precision_to_expect(checked.recall, split, fpr, hidden)
+    settings = asdict(preset)
+    if measured and options.model == "auto":
+        settings["merchant"] = asdict(MerchantSettings())
     manifest = Manifest(
         sha256=sha256(model.onnx).hexdigest(),
         name=options.name,
@@ -130,7 +133,7 @@ def finish(
             time_column=schema.roles.time,
             left_out=schema.left_out,
             warnings=warnings_for(schema, split, checked),
-            settings=json.loads(json.dumps(asdict(preset))),
+            settings=json.loads(json.dumps(settings)),
             fingerprints=schema.fingerprints,
         ),
     )

@@ -77,11 +77,14 @@ class MerchantDetector(Detector):
 def train_merchant_detector(
     options: Options, run: TrainingRun, preset: Preset, settings: MerchantSettings
 ) -> Detector:
-    # Gaps in the measures say that a merchant is new or quiet, so they are seldom made or filled.
-    forest = replace(
-        preset.auto.forest, whole_share=settings.whole_share, column_share=settings.column_share
+    auto = replace(
+        preset.auto,
+        forest=settings.forest,
+        smooth_forest=settings.forest,
+        network_weight=settings.network_weight,
+        network_weight_in_gaps=0.0,
+        novelty_weight=0.0,
     )
-    auto = replace(preset.auto, forest=forest, novelty_weight=0.0, network_weight_in_gaps=0.0)
     fitted = train_detector(options, run, replace(preset, auto=auto))
     labelled = run.split.frauds.merchants
     share = max(

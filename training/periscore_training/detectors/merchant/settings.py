@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from periscore_training.detectors.auto.settings import ForestSettings
 from periscore_training.nn.learner import LearnerSettings
 
 
@@ -27,6 +28,9 @@ class MerchantSettings:
     at least `extremes_share`. The change from the merchant's past gets the rest.
     """
 
+    # Gaps in the measures say that a merchant is new or quiet, so the trees seldom see made-up ones.
+    forest: ForestSettings = ForestSettings(column_share=0.15, whole_share=0.8)
+    network_weight: float = 0.2
     patterns: PatternSettings = PatternSettings()
     pattern_weight: float = 0.7
     change_weight: float = 0.2
@@ -35,5 +39,3 @@ class MerchantSettings:
     imad_share: float = 0.02
     extremes_share: float = 0.1
     extremes_part: float = 0.2
-    whole_share: float = 0.8
-    column_share: float = 0.15

@@ -13,6 +13,7 @@ from periscore.decisions import store as decisions
 from periscore.errors import PeriscoreError
 from periscore.inference.values import category
 from periscore.labels import store as labels
+from periscore.monitoring.retention import sample_start
 from periscore.registry import store as registry
 from periscore.settings import Settings
 from periscore.tables.roles import ID, RESERVED_PREFIX, TIME, WEIGHT
@@ -22,10 +23,14 @@ from periscore.tables.writer import write_table
 def export_decisions(
     connection: Connection, settings: Settings, out: Path, since: datetime | None
 ) -> tuple[int, int]:
-    """Returns the number of rows and of frauds. Columns are named as in the latest model's table."""
+    """Returns the number of rows and of frauds. Columns are named as in the latest model's table.
+
+    Where retention has thinned the decisions, no weight could make up for it, so of those days
+    only the frauds are written.
+    """
     used = decisions.models_used(connection)
     manifests = [
-        registry.describe(connection, id_).manifest
+        registry.manifest(connection, id_)
         for id_ in registry.ids(connection)
         if id_ in used
     ]
@@ -50,15 +55,19 @@ def export_decisions(
     known = defaultdict(list)
     for label in labels.find(connection):
         known[label.merchant_id].append(label)
+    fair_since = sample_start(connection, settings)
     rows = frauds = 0
 
-    def cells(decision: Any) -> list[object]:
+    def cells(decision: Any) -> list[object] | None:
         said = {decision.status} | {
             label.label
             for label in known.get(decision.merchant_id, ())
             if label.covers(decision.as_of, decision.as_of, settings.label_window)
         }
         verdict = next((v for v in ("fraud", "legitimate", "unsure") if v in said), None)
+        old = decision.received_at < fair_since
+        if old and verdict != "fraud":
+            return None
         values = decision.features | {name: category(decision.features.get(name)) for name in texts}
         return [
             *(
@@ -66,17 +75,17 @@ def export_decisions(
                 decision.as_of,
                 {"fraud": 1, "legitimate": 0}.get(verdict or ""),
             ),
-            *(1 / decision.chance, verdict, decision.score, decision.model),
+            *(1.0 if old else 1 / decision.chance, verdict, decision.score, decision.model),
             *map(values.get, names),
         ]
 
     def frames() -> Iterator[pl.DataFrame]:
         nonlocal rows, frauds
         for batch in decisions.with_verdicts(connection, since):
-            frame = pl.DataFrame(list(map(cells, batch)), schema, orient="row")
+            frame = pl.DataFrame(list(filter(None, map(cells, batch))), schema, orient="row")
             rows, frauds = rows + len(frame), frauds + int(frame[latest.label_column].sum())
             yield frame
         if not rows:
             raise PeriscoreError("The database holds no decisions from that day on.")
 
-    return write_table(frames(), out), frauds
+    return write_table(frames(), out, manifests[-1].recipe), frauds

@@ -6,8 +6,8 @@ from periscore.decisions.decision import Decision
 from periscore.monitoring.metrics import Counters
 from periscore.monitoring.observer import Observer
 
-# Observing is cheapest in bulk, but holds the event loop: this many values at a time.
-OBSERVE_VALUES = 100_000
+# Observing is cheapest in bulk, but holds the event loop: this many decisions at a time.
+AT_ONCE = 256
 
 
 class Intake:
@@ -17,21 +17,21 @@ class Intake:
         self._shadowing = False
 
     def add(self, decisions: Sequence[Decision], *, shadowing: bool) -> None:
-        """The decisions, of which there is at least one, share a model and a rate."""
-        width = len(decisions[0].scorer.columns.names)
-        full = len(self._waiting) * (width + 100) > OBSERVE_VALUES
-        if full or (self._waiting and self._waiting[0].fpr != decisions[0].fpr):
+        """The decisions, of which there is at least one, share a model."""
+        waiting = self._waiting
+        if len(waiting) >= AT_ONCE or (waiting and waiting[0].scorer is not decisions[0].scorer):
             self.hand_over()
         self._waiting += decisions
         self._shadowing = shadowing
-        self._count(decisions, width)
+        self._count(decisions)
 
     def hand_over(self) -> None:
         decisions, self._waiting = self._waiting, []
         if decisions:
-            self.observer.observe(decisions, decisions[0].fpr, shadowing=self._shadowing)
+            self.observer.observe(decisions, shadowing=self._shadowing)
 
-    def _count(self, decisions: Sequence[Decision], width: int) -> None:
+    def _count(self, decisions: Sequence[Decision]) -> None:
+        width = len(decisions[0].scorer.columns.names)
         counters = self._counters
         flagged = unassessed = known = cached = 0
         for decision in decisions:

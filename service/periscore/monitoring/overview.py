@@ -1,24 +1,18 @@
 """The figures that the monitoring page and `/metrics` share. All come from the database."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import date, datetime, timedelta
-from typing import TypeVar
+from datetime import date, datetime
 
 from sqlalchemy import Connection
 
 from periscore.alerts.search import oldest_open
 from periscore.clock import now
-from periscore.inference.manifest import Estimate
 from periscore.inference.scorer import Scorer
-from periscore.intervals import wilson
-from periscore.monitoring import recall, store
+from periscore.monitoring import alert_rate, drift_rows, recall, store
 from periscore.monitoring.drift import Drift, drifts
-from periscore.monitoring.store import DayOfTraffic, Outcome
+from periscore.monitoring.outcomes import Outcomes, grouped, summed
+from periscore.monitoring.period import Period
 from periscore.settings import Settings
-
-K = TypeVar("K")
 
 # Today and yesterday, so that the window is never empty just after midnight.
 DRIFT_DAYS = 2
@@ -26,76 +20,76 @@ RECENT_DAYS = 7
 
 
 @dataclass
-class Outcomes:
-    open: int = 0
-    fraud: int = 0
-    legitimate: int = 0
-    unsure: int = 0
-    seconds_open: float = 0.0
+class Traffic:
+    """Merchant-days, by the day that their decisions are about."""
+
+    period: Period
+    days: list[store.DayTotals]
 
     @property
-    def closed(self) -> int:
-        return self.fraud + self.legitimate + self.unsure
+    def merchant_days(self) -> int:
+        return sum(day.merchants for day in self.days)
 
     @property
-    def precision(self) -> Estimate | None:
-        decided = self.fraud + self.legitimate
-        return wilson(self.fraud / decided, decided) if decided else None
+    def flagged(self) -> int:
+        return sum(day.flagged for day in self.days)
 
     @property
-    def seconds_to_verdict(self) -> float | None:
-        return self.seconds_open / self.closed if self.closed else None
+    def flag_rate(self) -> float | None:
+        return self.flagged / self.merchant_days if self.days else None
+
+    @property
+    def promised_rate(self) -> float | None:
+        return sum(day.promised for day in self.days) / self.merchant_days if self.days else None
 
 
-def grouped(rows: Iterable[Outcome], key: Callable[[Outcome], K]) -> dict[K, Outcomes]:
-    groups: dict[K, Outcomes] = defaultdict(Outcomes)
-    for row in rows:
-        group = groups[key(row)]
-        setattr(group, row.status, getattr(group, row.status) + row.alerts)
-        group.seconds_open += row.seconds_open
-    return groups
+@dataclass
+class DriftReport:
+    """The live model's, on a sample of `rows` merchant-days."""
+
+    period: Period
+    rows: int
+    features: list[Drift]
+    score: Drift
 
 
 @dataclass
 class Overview:
-    """Alerts count toward the day on which they opened. `period` covers the days asked for."""
+    """Alerts count toward the day on which they opened. `recent` covers `period`."""
 
-    days: list[date]
+    period: Period
     total: Outcomes
-    period: Outcomes
+    recent: Outcomes
     by_day: dict[date, Outcomes]
     by_model: dict[str, Outcomes]
     oldest_open: datetime | None
-    traffic: list[DayOfTraffic]
-    feature_drift: list[Drift]
-    score_drift: Drift | None
+    traffic: Traffic
+    alert_rate: alert_rate.AlertRate
+    drift: DriftReport | None
     recall: recall.Recall
 
-    @property
-    def flag_rates(self) -> tuple[float, float] | None:
-        """The share of assessed decisions that were flagged, and the share promised."""
-        assessed = sum(day.scored - day.unassessed for day in self.traffic)
-        if not assessed:
-            return None
-        flagged = sum(day.flagged for day in self.traffic)
-        return flagged / assessed, sum(day.promised for day in self.traffic) / assessed
+
+def drift_report(connection: Connection, live: Scorer | None, period: Period) -> DriftReport | None:
+    if live is None or (bins := drift_rows.bins(connection, live.id, period)) is None:
+        return None
+    *features, score = drifts(live.manifest, bins)
+    return DriftReport(period, len(bins), features, score)
 
 
-def overview(connection: Connection, settings: Settings, live: Scorer, days: int) -> Overview:
-    today = now().date()
-    since = today - timedelta(days=days - 1)
+def overview(
+    connection: Connection, settings: Settings, live: Scorer | None, days: int
+) -> Overview:
+    period, scored = Period.ending(now().date(), days), store.latest_days(connection, days)
     rows = store.outcomes(connection)
-    counts = store.bins(connection, live.id, today - timedelta(days=DRIFT_DAYS - 1))
-    drift = [] if counts is None else drifts(live.manifest, counts)
     return Overview(
-        days=[since + timedelta(days=i) for i in range(days)],
-        total=grouped(rows, lambda _: True)[True],
-        period=grouped(rows, lambda row: row.day >= since)[True],
+        period=period,
+        total=summed(rows),
+        recent=summed(row for row in rows if row.day >= period.first),
         by_day=grouped(rows, lambda row: row.day),
-        by_model=grouped(rows, lambda row: row.model),
+        by_model=grouped((row for row in rows if row.source == "model"), lambda row: row.model),
         oldest_open=oldest_open(connection),
-        traffic=store.traffic_by_day(connection, since),
-        feature_drift=drift[:-1],
-        score_drift=drift[-1] if drift else None,
+        traffic=Traffic(scored, store.totals(connection, scored)),
+        alert_rate=alert_rate.observed(connection),
+        drift=drift_report(connection, live, store.latest_days(connection, DRIFT_DAYS)),
         recall=recall.estimate(connection, settings),
     )

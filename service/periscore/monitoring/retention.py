@@ -1,18 +1,19 @@
 """Dropping what is past its time, a little at once so that no lock is held for long."""
 
 import asyncio
-from datetime import timedelta
+from collections.abc import Mapping
+from datetime import datetime, timedelta
 from functools import partial
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, exists, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, exists, select, tuple_
 
 from periscore.clock import now
-from periscore.database.engine import Database
+from periscore.database.engine import Database, upsert
 from periscore.database.tables.alerts import alerts
 from periscore.database.tables.decisions import decisions
-from periscore.database.tables.labels import labels
-from periscore.database.tables.monitoring import daily_scores, traffic
-from periscore.database.tables.registry import shadow_scores
+from periscore.database.tables.labels import audit_list, labels
+from periscore.database.tables.monitoring import daily_scores, daily_totals, drift_rows, retention
+from periscore.database.tables.registry import shadow_days
 from periscore.settings import Settings
 
 BATCH = 5000
@@ -30,11 +31,14 @@ def expire(connection: Connection, settings: Settings) -> bool:
     """
     cutoff = now() - timedelta(days=settings.retention_days)
     labelled = exists().where(labels.c.merchant_id == decisions.c.merchant_id)
+    sampled = ~decisions.c.flagged & decisions.c.alert_id.is_(None)
     expired: list[tuple[Table, ColumnElement[bool]]] = [
-        (decisions, ~decisions.c.flagged & (decisions.c.received_at < cutoff) & ~labelled),
+        (decisions, sampled & (decisions.c.received_at < cutoff) & ~labelled),
+        (audit_list, audit_list.c.received_at < cutoff),
         (daily_scores, daily_scores.c.day < cutoff.date()),
-        (traffic, traffic.c.day < cutoff.date()),
-        (shadow_scores, shadow_scores.c.at < cutoff),
+        (daily_totals, daily_totals.c.day < cutoff.date()),
+        (drift_rows, drift_rows.c.day < cutoff.date()),
+        (shadow_days, shadow_days.c.received_at < cutoff),
     ]
     if settings.closed_retention_days is not None:
         before = now() - timedelta(days=settings.closed_retention_days)
@@ -44,10 +48,32 @@ def expire(connection: Connection, settings: Settings) -> bool:
             alerts.c.decision_id != decisions.c.id,
         )
         expired.append((decisions, (decisions.c.received_at < before) & closed))
+    statement = upsert(connection, retention)
+    mark = {"dropped_before": sample_start(connection, settings)}
+    connection.execute(
+        statement.values(kind="decisions", **mark).on_conflict_do_update(["kind"], set_=mark)
+    )
     return BATCH in [drop(connection, table, condition) for table, condition in expired]
+
+
+def sample_start(connection: Connection, settings: Settings) -> datetime:
+    """Since when the stored decisions, with their weights, stand for all that were made."""
+    limits = (settings.retention_days, settings.closed_retention_days)
+    start = now() - timedelta(days=min(days for days in limits if days is not None))
+    return max(start, connection.scalar(select(retention.c.dropped_before)) or start)
 
 
 def drop(connection: Connection, table: Table, condition: ColumnElement[bool]) -> int:
     key = table.primary_key.columns
     chosen = select(*key).where(condition).limit(BATCH).correlate_except(table)
     return connection.execute(delete(table).where(tuple_(*key).in_(chosen))).rowcount
+
+
+def drop_replaced(connection: Connection, corrected: Mapping[str, datetime]) -> None:
+    """Sampled decisions, by id, that a daily row received at this time has replaced."""
+    statement = delete(decisions).where(
+        decisions.c.id == bindparam("replaced"),
+        decisions.c.received_at < bindparam("by"),
+        decisions.c.alert_id.is_(None),
+    )
+    connection.execute(statement, [{"replaced": id_, "by": at} for id_, at in corrected.items()])

@@ -1,25 +1,33 @@
-"""What other false-positive rates would have meant lately."""
+"""What other rates would have meant lately."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
 
 from sqlalchemy import Connection
 
-from periscore.clock import now, start_of
+from periscore.inference.manifest import Manifest
 from periscore.inference.scorer import threshold
 from periscore.monitoring import store
+from periscore.monitoring.alert_rate import PROMISE_DAYS
+from periscore.monitoring.period import Period
 from periscore.monitoring.recall import labelled_frauds
+from periscore.registry.rollout import Rate
 from periscore.settings import Settings
 
-MIN_DAYS, MAX_DAYS = 3, 30
 # A busy system needs fewer days to show the same, and the page stays quick.
-ENOUGH_ALERTS = 20_000
+ENOUGH_FLAGS = 20_000
+# The last rows of merchants that stopped trading make up days that hardly had traffic.
+SMALLEST_DAY = 0.1
 
 
 @dataclass
 class WhatIf:
+    """`promised` and `observed` are shares of honest merchants: in 30 days, and in the replay."""
+
+    rate: Rate
     fpr: float
+    promised: float | None
+    observed: float | None
     score: float
     merchants_a_day: float
     alerts_a_day: float
@@ -27,41 +35,57 @@ class WhatIf:
     frauds_gained: int
 
 
-def days_to_replay(outcomes: Sequence[store.Outcome], today: date) -> int:
-    opened = 0
-    for row in reversed(outcomes):
-        if (opened := opened + row.alerts) > ENOUGH_ALERTS:
-            return min(max((today - row.day).days + 1, MIN_DAYS), MAX_DAYS)
-    return MAX_DAYS
+@dataclass
+class Replay:
+    """`frauds` are the confirmed frauds that were flagged in the `days` of `period` with traffic."""
+
+    period: Period
+    days: int
+    frauds: int
+    rows: list[WhatIf]
 
 
-def what_if(
-    connection: Connection, rates: Sequence[float], settings: Settings
-) -> tuple[list[WhatIf], int, int]:
-    """One row a rate, the number of days replayed, and the number of confirmed frauds in them.
+def days_to_replay(days: Sequence[store.DayTotals], highest_fpr: float) -> list[store.DayTotals]:
+    """The latest days with traffic, oldest first."""
+    busiest = max((day.merchants for day in days), default=0)
+    chosen: list[store.DayTotals] = []
+    flags = 0.0
+    for day in reversed(days):
+        if day.merchants >= SMALLEST_DAY * busiest and flags < ENOUGH_FLAGS:
+            chosen.insert(0, day)
+            flags += max(day.flagged, day.merchants * highest_fpr)
+    return chosen
 
-    How many alerts a flagged merchant raises depends on when analysts close them, so the real
-    number of alerts is scaled by the number of merchants that would have been flagged.
-    """
-    today, outcomes = now().date(), store.outcomes(connection)
-    span = days_to_replay(outcomes, today)
-    since = today - timedelta(days=span - 1)
-    scores = [threshold(rate) for rate in rates]
-    days = max(len(store.traffic_by_day(connection, since)), 1)
-    opened = sum(row.alerts for row in outcomes if row.day >= since)
-    flagged, merchants, merchant_days = store.merchant_days_above(connection, since, scores)
-    alerts_each = opened / flagged if flagged else 1.0
-    caught = store.confirmed_fraud_scores(connection, start_of(since))
-    _, missed = labelled_frauds(connection, since, today, settings.label_window)
-    rows = [
-        WhatIf(
-            fpr=rate,
-            score=score,
-            merchants_a_day=merchant_days[i] / days,
-            alerts_a_day=merchants[i] * alerts_each / days,
-            frauds_lost=sum(high < score for high in caught),
-            frauds_gained=sum(high >= score for high in missed),
+
+def replay(
+    connection: Connection, manifest: Manifest, rates: Sequence[Rate], settings: Settings
+) -> Replay:
+    """A merchant's flags within 30 days are one episode, so each merchant counts as one alert."""
+    period = store.latest_days(connection, PROMISE_DAYS)
+    fprs = [rate.fpr_of(manifest) for rate in rates]
+    scores = [threshold(fpr) for fpr in fprs]
+    kept = store.totals(connection, period)
+    days = [day.day for day in days_to_replay(kept, max(fprs))]
+    period = Period(days[0], days[-1]) if days else period
+    scored = sum(day.last_seen for day in kept if day.day >= period.first)
+    highs = store.caught_fraud_scores(connection, period)
+    _, missed = labelled_frauds(connection, period, settings.label_window)
+    rows = []
+    for rate, fpr, score, reached in zip(
+        rates, fprs, scores, store.reached(connection, days, scores), strict=True
+    ):
+        honest = scored - reached.frauds
+        rows.append(
+            WhatIf(
+                rate=rate,
+                fpr=fpr,
+                promised=rate.alert_rate_of(manifest),
+                observed=(reached.merchants - reached.frauds) / honest if honest > 0 else None,
+                score=score,
+                merchants_a_day=reached.merchant_days / max(len(days), 1),
+                alerts_a_day=reached.merchants / max(len(days), 1),
+                frauds_lost=sum(high < score for high in highs),
+                frauds_gained=sum(high >= score for high in missed),
+            )
         )
-        for i, (rate, score) in enumerate(zip(rates, scores, strict=True))
-    ]
-    return rows, span, len(caught)
+    return Replay(period, len(days), len(highs), rows)

@@ -2,9 +2,9 @@
 
 from sqlalchemy import (
     JSON,
-    BigInteger,
     Boolean,
     Column,
+    Date,
     Double,
     ForeignKey,
     LargeBinary,
@@ -22,9 +22,10 @@ models = Table(
     Column("graph", LargeBinary, nullable=False),
     Column("columns", JSON, nullable=False),
     Column("added_at", Instant, nullable=False),
+    Column("name", Text),
 )
 
-# Append-only. The last row is in force, and the rest are the record of who changed what.
+# Append-only. The last row is in force.
 rollouts = Table(
     "rollouts",
     metadata,
@@ -36,25 +37,19 @@ rollouts = Table(
     Column("shadow", Text, ForeignKey("models.id")),
     Column("fpr", Double),
     Column("earlier", JSON, nullable=False),
+    Column("alert_rate", Double),
 )
 
-shadow_counts = Table(
-    "shadow_counts",
+# A trial is the id of a rollout, so it has one pair of models and of rates. A row stands for
+# `weight` merchant-days.
+shadow_days = Table(
+    "shadow_days",
     metadata,
-    Column("shadow", Text, primary_key=True),
-    Column("live", Text, primary_key=True),
-    Column("scored", BigInteger, nullable=False),
-    Column("total", Double, nullable=False),
-    Column("both", Double, nullable=False),
-    Column("only_live", Double, nullable=False),
-    Column("only_shadow", Double, nullable=False),
-)
-
-shadow_scores = Table(
-    "shadow_scores",
-    metadata,
-    Column("shadow", Text, primary_key=True),
-    Column("decision_id", Key, primary_key=True),
-    Column("flagged", Boolean, nullable=False),
-    Column("at", Instant, nullable=False, index=True),
+    Column("trial", Serial, primary_key=True),
+    Column("merchant_id", Key, primary_key=True, index=True),
+    Column("day", Date, primary_key=True),
+    Column("live_flagged", Boolean, nullable=False),
+    Column("shadow_flagged", Boolean, nullable=False),
+    Column("weight", Double, nullable=False),
+    Column("received_at", Instant, nullable=False, index=True),
 )

@@ -5,13 +5,13 @@ from sqlalchemy import select
 from periscore.alerts.policy import AlertPolicy
 from periscore.clock import now
 from periscore.database.tables.decisions import decisions
-from periscore.database.tables.monitoring import daily_scores
+from periscore.database.tables.monitoring import daily_scores, daily_totals, drift_rows
 from periscore.decisions.store import add_sampled
 from periscore.labels.store import Label
 from periscore.monitoring.retention import expire
-from periscore.monitoring.store import DailyHigh, raise_highs
 from periscore.settings import Settings
 from tests.support.rows import record
+from tests.support.traffic import Request, Worker, plain_bundle
 
 
 def test_only_what_nobody_acted_on_expires_by_default(connection):
@@ -31,13 +31,15 @@ def test_only_what_nobody_acted_on_expires_by_default(connection):
     ]
     add_sampled(connection, samples)
     policy.label(connection, Label("audited", "legitimate", old, "audit", "ana", old))
-    raise_highs(connection, [(("a", at.date()), DailyHigh(1, False, 0.1)) for at in (old, now())])
+    worker = Worker(connection, plain_bundle(), Settings(audit_sample=0))
+    worker.score([Request("a", {"x": 1}, at.date()) for at in (old, now())])
 
     def kept():
         return set(connection.scalars(select(decisions.c.id)))
 
     assert not expire(connection, Settings())
     assert kept() == {"open", "worst", "lesser", "audited", "new"}
-    assert connection.scalars(select(daily_scores.c.day)).all() == [now().date()]
+    for table in (daily_scores, daily_totals, drift_rows):
+        assert connection.scalars(select(table.c.day)).all() == [now().date()]
     expire(connection, Settings(closed_retention_days=30))
     assert kept() == {"open", "worst", "audited", "new"}

@@ -30,9 +30,7 @@ def export_decisions(
     """
     used = decisions.models_used(connection)
     manifests = [
-        registry.manifest(connection, id_)
-        for id_ in registry.ids(connection)
-        if id_ in used
+        registry.manifest(connection, id_) for id_ in registry.ids(connection) if id_ in used
     ]
     if not manifests:
         raise PeriscoreError("The database holds no decisions to export.")

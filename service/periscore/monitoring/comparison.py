@@ -54,7 +54,9 @@ def compare(connection: Connection, trial: int) -> Comparison | None:
 
     def side(own: Flags, other: Flags) -> Side:
         return Side(
-            flag_rate=weighted_share(tallies[BOTH] + tallies[own], tallies[other] + tallies[NEITHER]),
+            flag_rate=weighted_share(
+                tallies[BOTH] + tallies[own], tallies[other] + tallies[NEITHER]
+            ),
             overlap=weighted_share(tallies[BOTH], tallies[own]),
             flagged=truths[BOTH] + truths[own],
             alone=truths[own],

@@ -85,7 +85,7 @@ def note_last_days(connection: Connection, new: Sequence[Key], totals: TotalsCha
     latest = dict(sorted(new))
     query = select(daily_scores.c.merchant_id, func.max(daily_scores.c.day))
     query = query.where(daily_scores.c.merchant_id.in_(latest)).group_by(daily_scores.c.merchant_id)
-    before = dict(connection.execute(query).tuples().all())
+    before = dict(connection.execute(query).all())
     for merchant_id, day in latest.items():
         if day > before.get(merchant_id, date.min):
             totals.move_last_day(before.get(merchant_id), day)

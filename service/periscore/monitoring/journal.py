@@ -12,7 +12,7 @@ from periscore.database.engine import Database
 from periscore.decisions.decision import Decision
 from periscore.inference.scorer import Scorer
 from periscore.labels import audits
-from periscore.monitoring import daily_scores, drift_rows, retention, shadow_days
+from periscore.monitoring import daily_scores, drift_rows, shadow_days
 from periscore.monitoring.erasure import begin_writing
 from periscore.monitoring.day_sample import DaySample
 from periscore.monitoring.intake import Intake
@@ -82,7 +82,7 @@ def write_scores(
     if corrections:
         shadow_days.drop(connection, list(corrections))
         replaced = {row.decision_id: from_seconds(row.received) for row in corrections.values()}
-        retention.drop_replaced(connection, replaced)
+        audits.drop(connection, replaced)
 
 
 def write_drift(connection: Connection, model: str, day: date, sample: DaySample) -> None:

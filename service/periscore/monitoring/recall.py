@@ -108,12 +108,18 @@ def labelled_frauds(
 def from_audit(connection: Connection, period: Period) -> tuple[Estimate | None, int]:
     """Confirmed alerts against misses weighted up from the audit sample, and the audits made."""
     merchant_id = decisions.c.merchant_id
-    sampled = select(merchant_id).distinct().where(
-        ~decisions.c.flagged,
-        decisions.c.alert_id.is_(None),
-        within(decisions.c.as_of, period),
-        exists().where(audit_list.c.merchant_id == merchant_id, audit_list.c.source == "sample"),
-        ~exists().where(alerts.c.merchant_id == merchant_id, model_alerts_in(period)),
+    sampled = (
+        select(merchant_id)
+        .distinct()
+        .where(
+            ~decisions.c.flagged,
+            decisions.c.alert_id.is_(None),
+            within(decisions.c.as_of, period),
+            exists().where(
+                audit_list.c.merchant_id == merchant_id, audit_list.c.source == "sample"
+            ),
+            ~exists().where(alerts.c.merchant_id == merchant_id, model_alerts_in(period)),
+        )
     )
     audits = select(labels.c.merchant_id, func.min(labels.c.label)).group_by(labels.c.merchant_id)
     audits = audits.where(AUDIT, within(labels.c.as_of, period))

@@ -1,11 +1,10 @@
 """Dropping what is past its time, a little at once so that no lock is held for long."""
 
 import asyncio
-from collections.abc import Mapping
 from datetime import datetime, timedelta
 from functools import partial
 
-from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, exists, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Table, delete, exists, select, tuple_
 
 from periscore.clock import now
 from periscore.database.engine import Database, upsert
@@ -67,13 +66,3 @@ def drop(connection: Connection, table: Table, condition: ColumnElement[bool]) -
     key = table.primary_key.columns
     chosen = select(*key).where(condition).limit(BATCH).correlate_except(table)
     return connection.execute(delete(table).where(tuple_(*key).in_(chosen))).rowcount
-
-
-def drop_replaced(connection: Connection, corrected: Mapping[str, datetime]) -> None:
-    """Sampled decisions, by id, that a daily row received at this time has replaced."""
-    statement = delete(decisions).where(
-        decisions.c.id == bindparam("replaced"),
-        decisions.c.received_at < bindparam("by"),
-        decisions.c.alert_id.is_(None),
-    )
-    connection.execute(statement, [{"replaced": id_, "by": at} for id_, at in corrected.items()])

@@ -93,7 +93,7 @@ def flagged_merchants(connection: Connection, period: Period) -> tuple[int, int]
     query = select(func.count(), func.count(FRAUDS.c.id)).select_from(
         found.outerjoin(FRAUDS, FRAUDS.c.id == found.c.merchant_id)
     )
-    return connection.execute(query).tuples().one()
+    return connection.execute(query).one()
 
 
 def reached(connection: Connection, days: Sequence[date], scores: Sequence[float]) -> list[Reached]:
@@ -127,3 +127,9 @@ def caught_fraud_scores(connection: Connection, period: Period) -> Sequence[floa
     query = select(func.max(day.score)).join(FRAUDS, FRAUDS.c.id == day.merchant_id)
     query = query.where(day.flagged, day.day.between(*period)).group_by(day.merchant_id)
     return connection.scalars(query).all()
+
+
+def alerts_by_status(connection: Connection) -> dict[str, int]:
+    total = cast(func.sum(alert_counts.c.alerts), Integer)
+    query = select(alert_counts.c.status, total).group_by(alert_counts.c.status)
+    return dict(connection.execute(query).all())

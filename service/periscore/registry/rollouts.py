@@ -140,6 +140,13 @@ def record(connection: Connection, old: Rollout, new: Rollout, action: str, acto
         before = f" Before: {old.rate.of(store.manifest(connection, str(old.live)))}."
         log("threshold", "changed", new.live, in_force(connection, new) + before)
     elif new.shadow and new.shadow != old.shadow:
-        log("model", "shadowed", new.shadow, f"{store.title(connection, new.shadow)} is the shadow.")
+        log(
+            "model", "shadowed", new.shadow, f"{store.title(connection, new.shadow)} is the shadow."
+        )
     elif new.shadow != old.shadow:
-        log("model", "stopped", old.shadow, f"{store.title(connection, old.shadow)} is no shadow now.")
+        log(
+            "model",
+            "stopped",
+            old.shadow,
+            f"{store.title(connection, old.shadow)} is no shadow now.",
+        )

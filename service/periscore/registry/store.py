@@ -52,7 +52,7 @@ def ids(connection: Connection) -> list[str]:
 def names(connection: Connection) -> dict[str, str]:
     """What people call each model, by id. Two models may share a name."""
     query = select(models.c.id, func.coalesce(models.c.name, models.c.id))
-    return dict(connection.execute(query.order_by(*OLDEST_FIRST)).tuples().all())
+    return dict(connection.execute(query.order_by(*OLDEST_FIRST)).all())
 
 
 def title(connection: Connection, model_id: str | None) -> str:

@@ -35,7 +35,8 @@ def compared(worker):
 def rows(both, only_live, only_shadow, neither, **options):
     values = [(3, 3)] * both + [(3, 1)] * only_live + [(1, 3)] * only_shadow + [(1, 1)] * neither
     return [
-        Request(f"m{i}", {"x": x, "y": y}, days_ago(1), **options) for i, (x, y) in enumerate(values)
+        Request(f"m{i}", {"x": x, "y": y}, days_ago(1), **options)
+        for i, (x, y) in enumerate(values)
     ]
 
 

@@ -23,7 +23,10 @@ MONTH = Period(days_ago(29), days_ago(0))
 EVERYTHING_SAMPLED = Settings(audit_sample=500)
 # A merchant, its day, its score, and whether this is the day's row.
 SENT = st.tuples(
-    st.sampled_from("abc"), st.sampled_from([1, 2, 40]), st.sampled_from([-1, 1, 3, 4]), st.booleans()
+    st.sampled_from("abc"),
+    st.sampled_from([1, 2, 40]),
+    st.sampled_from([-1, 1, 3, 4]),
+    st.booleans(),
 )
 
 
@@ -104,7 +107,9 @@ def test_a_corrected_row_replaces_its_day_and_its_sample(connection):
         assert (traffic.merchant_days, traffic.flag_rate) == (1, flag_rate)
         assert [row.score for row in stored] == [score]
     worker.score([Request("b", {"x": 2}, days_ago(1))])
-    Worker(connection, settings=Settings(audit_sample=0)).score([Request("b", {"x": 0}, days_ago(1))])
+    Worker(connection, settings=Settings(audit_sample=0)).score(
+        [Request("b", {"x": 0}, days_ago(1))]
+    )
     assert len(figures(worker)[3]) == 1
 
 

@@ -63,7 +63,9 @@ def test_a_field_that_callers_stopped_sending_shows_though_the_cache_has_it(bund
     with App(tmp_path, bundle) as app:
         without = {name: value for name, value in ORDINARY.items() if name != "volume"}
         for i in range(4):
-            app.http.put(f"/merchants/m{i}/features", json={"features": ORDINARY}).raise_for_status()
+            app.http.put(
+                f"/merchants/m{i}/features", json={"features": ORDINARY}
+            ).raise_for_status()
             assert app.score(without if i else ORDINARY, f"m{i}")["features"]["imputed"] == 0
         app.settle()
         assert app.metric("feature_missing_share", feature="volume") == 0

@@ -93,7 +93,9 @@ def test_the_sample_weighs_up_to_all_traffic(played):
 def test_what_another_rate_would_have_meant(played):
     worker, rows = played
     rates = [Rate(1e-30), Rate(0.01), Rate(0.05)]
-    replay = thresholds.replay(worker.connection, worker.live.scorer.manifest, rates, worker.settings)
+    replay = thresholds.replay(
+        worker.connection, worker.live.scorer.manifest, rates, worker.settings
+    )
     strict, same, loose = replay.rows
     flagged = rows.filter(pl.col("p_value") <= 0.05)
     assert replay.days == DAYS

@@ -17,7 +17,11 @@ def test_a_backfill_counts_on_the_days_that_it_is_about(connection, age):
     worker.score([Request(f"m{i}", {"x": 3 * (i < 4)}, day) for day in days for i in range(20)])
     worker.score([Request("stopped", {"x": 0}, days_ago(age + 15))])
     replay = replayed(worker, Rate(0.01))
-    assert (replay.days, replay.rows[0].merchants_a_day, replay.rows[0].alerts_a_day) == (10, 4, 0.4)
+    assert (replay.days, replay.rows[0].merchants_a_day, replay.rows[0].alerts_a_day) == (
+        10,
+        4,
+        0.4,
+    )
 
 
 def test_an_alert_rate_is_shown_promised_beside_observed(connection):

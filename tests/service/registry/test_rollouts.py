@@ -1,105 +1,146 @@
+"""Changes to what is served, in the database and through the commands."""
+
 import re
 
 import pytest
 from sqlalchemy import update
 
-import periscore
+from periscore.changes import store as changes
 from periscore.database.tables.registry import models
-from periscore.registry import rollouts, shadow, store
-from tests.support.load import Load
-from tests.support.rows import FRAUD, ORDINARY
-from tests.support.servers import eventually, free_port
-from tests.support.service import Service, cli
+from periscore.errors import ConflictError, PeriscoreError
+from periscore.registry import rollouts, store
+from periscore.registry.rollout import Rate
+from tests.support.service import cli
+from tests.support.traffic import CURVE, plain_bundle
+
+A, B, C = (plain_bundle(fpr=fpr) for fpr in (0.005, 0.01, 0.02))
+DAILY = plain_bundle(fpr=0.001, alert_curve=CURVE)
+STEEPER = CURVE.model_copy(update={"fpr": [0.00001, 0.0001, 0.001]})
+PER_MERCHANT = plain_bundle(fpr=0.00001, alert_rate=0.002, alert_curve=STEEPER)
 
 
-@pytest.fixture
-def registry(bundle, other_bundle, stores, tmp_path):
-    service = Service(tmp_path, **stores)
-    service.first = service.cli("models", "add", bundle, "--promote")
-    service.second = service.cli("models", "add", other_bundle)
-    with service:
-        yield service
+def promote(connection, *bundles, **options):
+    for bundle in bundles:
+        store.add(connection, bundle)
+        rollouts.promote(connection, bundle.id, "ana", **options)
 
 
-def live(service):
-    return service.http.get("/model").json()
+def in_force(connection):
+    rollout = store.rollout(connection)
+    return rollout.live, pytest.approx(rollout.fpr_of(store.manifest(connection, rollout.live)))
 
 
-def test_promotion_and_rollback_under_load_fail_no_request(registry, other_bundle):
-    registry.score({**FRAUD, "mcc": "7995"}, "kept")
-    with registry.database() as connection:
-        rollouts.set_fpr(connection, 0.03, "admin")
-    with Load(registry.url) as load:
-        registry.cli("models", "promote", registry.second)
-        eventually(lambda: registry.second in load.models)
-        assert live(registry)["fpr"] == 0.03
-        expected = periscore.load(other_bundle).score(
-            {n: v for n, v in FRAUD.items() if n != "age"} | {"mcc": "7995"}
-        )
-        cached = registry.score({}, "kept")
-        assert (cached["model"], cached["score"]) == (
-            registry.second,
-            pytest.approx(expected["score"]),
-        )
-        registry.cli("models", "rollback")
-        eventually(lambda: live(registry)["id"] == registry.first)
-        load.more()
-    assert not load.failures
-    assert registry.score({}, "kept")["features"]["cached"] == len(FRAUD)
-    load.check_stored(registry, exactly=False)
-    assert "none to roll back to" in registry.cli("models", "rollback", ok=False)
+def log(connection):
+    return [change.action for change in changes.page(connection, changes.Filters())[0]][::-1]
 
 
-def test_an_alert_is_explained_by_the_model_that_scored_it(registry):
-    answer = registry.score(FRAUD, explain=True)
-    registry.cli("models", "promote", registry.second)
-    eventually(lambda: live(registry)["id"] == registry.second)
-    (alert,) = registry.alerts(answer["merchant_id"])
-    assert registry.http.get(f"/alerts/{alert['id']}").json()["reasons"] == answer["reasons"]
+def test_a_promotion_and_a_rollback_keep_the_rate_in_force_unless_told_otherwise(connection):
+    promote(connection, A, B)
+    assert in_force(connection) == (B.id, 0.005)
+    promote(connection, C, rate=Rate())
+    assert in_force(connection) == (C.id, 0.02)
+    rollouts.set_rate(connection, Rate(0.03), "ana")
+    rollouts.roll_back(connection, "ana")
+    assert in_force(connection) == (B.id, 0.03)
+    assert log(connection) == ["promoted"] * 3 + ["changed", "rolled back"]
 
 
-def test_serving_a_bundle_does_not_change_the_live_model(registry, other_bundle, stores, tmp_path):
-    with Service(tmp_path / "pinned", other_bundle, **stores) as pinned:
-        assert live(pinned)["id"] == registry.second
-    assert registry.cli("seed", other_bundle) == f"{registry.first} is live"
-    assert re.search(rf"{registry.first} +live", registry.cli("models", "list"))
+@pytest.mark.parametrize(
+    ("old", "new", "fpr"),
+    [
+        (DAILY, PER_MERCHANT, 0.0001),
+        (PER_MERCHANT, DAILY, 0.0001),
+        (A, PER_MERCHANT, 0.00001),
+        (PER_MERCHANT, A, 0.005),
+        (A, DAILY, 0.005),
+    ],
+)
+def test_with_a_promise_per_merchant_only_the_alert_rate_carries_over(old, new, fpr):
+    assert Rate().carried(old.manifest, new.manifest).fpr_of(new.manifest) == pytest.approx(fpr)
 
 
-def test_a_model_that_does_not_load_is_never_served(registry):
-    with registry.database() as connection:
-        connection.execute(update(models).where(models.c.id == registry.second), {"graph": b"rot"})
-    assert "checksum" in registry.cli("models", "promote", registry.second, ok=False)
-    with registry.database() as connection:
-        store.record(connection, store.Rollout(live=registry.second), "promote", "test")
-    eventually(lambda: "does not load" in registry.log)
-    assert registry.score(ORDINARY)["model"] == registry.first
+def test_every_change_is_safe_to_repeat(connection):
+    promote(connection, A, B)
+    for _ in range(2):
+        promote(connection, C, replaces=B.id)
+    for _ in range(2):
+        rollouts.roll_back(connection, "ana", to=B.id, replaces=C.id)
+    for shadow, replaces in [(A.id, rollouts.NO_MODEL)] * 2 + [(None, A.id)] * 2:
+        rollouts.shadow(connection, shadow, "ana", replaces=replaces)
+    seen = store.rollout(connection).id
+    for _ in range(2):
+        rollouts.set_rate(connection, Rate(0.03), "ana", seen=seen)
+    assert in_force(connection) == (B.id, 0.03)
+    assert log(connection)[3:] == ["rolled back", "shadowed", "stopped", "changed"]
 
 
-def test_a_shadow_is_compared_and_raises_no_alert(registry):
-    registry.cli("models", "shadow", registry.second)
-    eventually(lambda: live(registry)["shadow"])
-    for i in range(20):
-        assert (
-            registry.score({**(FRAUD if i < 5 else ORDINARY), "tips": 140}, f"s{i}")["model"]
-            == registry.first
-        )
-    registry.http.post("/labels", json={"merchant_id": "s0", "label": "fraud"})
-
-    def compared():
-        with registry.database() as connection:
-            found = shadow.compare(connection, registry.second, registry.first)
-        return found and found.total == 20 and found
-
-    found = eventually(compared)
-    assert (found.both, found.only_live, found.only_shadow) == (5, 0, 0)
-    assert found.judged == found.also_flagged == {"fraud": 1, "open": 4}
-    assert {alert["model"] for alert in registry.http.get("/alerts").json()["items"]} == {
-        registry.first
-    }
-    assert registry.http.get("/ui/models").text.count("25.00%") == 2
+def test_a_change_that_expects_something_else_is_refused(connection):
+    promote(connection, A, B)
+    store.add(connection, C)
+    rollouts.shadow(connection, C.id, "ana")
+    before = store.rollout(connection)
+    for stale in (
+        lambda: rollouts.promote(connection, C.id, "bo", replaces=A.id),
+        lambda: rollouts.roll_back(connection, "bo", to=C.id),
+        lambda: rollouts.roll_back(connection, "bo", to=A.id, replaces=C.id),
+        lambda: rollouts.shadow(connection, None, "bo", replaces=A.id),
+        lambda: rollouts.shadow(connection, A.id, "bo", replaces=rollouts.NO_MODEL),
+        lambda: rollouts.set_rate(connection, Rate(0.03), "bo", seen=before.id - 1),
+    ):
+        with pytest.raises(ConflictError, match="Nothing was changed"):
+            stale()
+    assert store.rollout(connection) == before
 
 
-def test_serving_with_no_live_model_says_what_to_do(tmp_path):
-    assert "models add MODEL --promote" in cli(
-        "serve", "--port", free_port(), ok=False, data_dir=tmp_path
-    )
+@pytest.mark.parametrize("promoted_first", [False, True])
+def test_serve_makes_its_model_live_once(connection, promoted_first):
+    promote(connection, *[A] * promoted_first)
+    rollouts.serve(connection, A)
+    promote(connection, B)
+    rollouts.serve(connection, A)
+    assert in_force(connection) == (B.id, 0.005)
+    rollouts.roll_back(connection, "ana")
+    assert store.rollout(connection).earlier == []
+    rollouts.serve(connection, C)
+    assert in_force(connection) == (C.id, 0.02)
+    rollouts.set_rate(connection, Rate(0.03), "ana")
+    rollouts.serve(connection, A)
+    assert in_force(connection) == (A.id, 0.03)
+
+
+def test_a_model_that_does_not_load_and_a_rate_that_cannot_be_kept_are_refused(connection):
+    promote(connection, A, DAILY)
+    connection.execute(update(models).where(models.c.id == A.id), {"graph": b"rot"})
+    for change, message in (
+        (lambda: rollouts.promote(connection, A.id, "ana"), "checksum"),
+        (lambda: rollouts.roll_back(connection, "ana"), "checksum"),
+        (lambda: rollouts.shadow(connection, DAILY.id, "ana"), "cannot be the shadow"),
+        (lambda: rollouts.set_rate(connection, Rate(0.0), "ana"), "above 0"),
+        (lambda: rollouts.set_rate(connection, Rate(alert_rate=0.5), "ana"), "at most 20%"),
+        (lambda: promote(connection, B, rate=Rate(alert_rate=0.02)), "cannot tell its alert rate"),
+    ):
+        with pytest.raises(PeriscoreError, match=message):
+            change()
+
+
+def test_the_commands_take_names_and_say_what_is_in_force(tmp_path):
+    def models_command(*arguments, **options):
+        return cli("models", *arguments, data_dir=tmp_path / "data", **options).strip()
+
+    for bundle, folder in ((A, "march"), (B, "model"), (C, "next/model")):
+        (tmp_path / folder).parent.mkdir(exist_ok=True)
+        bundle.write(tmp_path / folder)
+        assert models_command("add", tmp_path / folder, "--promote") == bundle.id
+    assert f"{B.id} or {C.id}" in models_command("promote", "model", ok=False)
+    models_command("add", tmp_path / "model", "--name", "april")
+    assert re.search(rf"{B.id} .* april\n{C.id} +live .* model", models_command("list"))
+    for _ in range(2):
+        assert models_command("rollback", "april") == f"{B.id} is live"
+    assert "found april" in models_command("promote", C.id, "--from", "march", ok=False)
+    assert "only one" in models_command("promote", C.id, "--fpr", 0.1, "--own-rate", ok=False)
+    models_command("shadow", C.id)
+    assert "Nothing was changed" in models_command("shadow", "march", "--off", ok=False)
+    assert models_command("shadow", "--off") == "There is no shadow now"
+    assert models_command("rollback") == f"{A.id} is live"
+    assert "none to roll back to" in models_command("rollback", ok=False)
+    assert "no model 'may'" in models_command("promote", "may", ok=False)

@@ -49,9 +49,8 @@ def expire(connection: Connection, settings: Settings) -> bool:
         expired.append((decisions, (decisions.c.received_at < before) & closed))
     statement = upsert(connection, retention)
     mark = {"dropped_before": sample_start(connection, settings)}
-    connection.execute(
-        statement.values(kind="decisions", **mark).on_conflict_do_update(["kind"], set_=mark)
-    )
+    statement = statement.on_conflict_do_update(index_elements=["kind"], set_=mark)
+    connection.execute(statement, {"kind": "decisions", **mark})
     return BATCH in [drop(connection, table, condition) for table, condition in expired]
 
 

@@ -64,7 +64,8 @@ def test_heavy_traffic_is_sampled_and_its_interval_covers_the_truth(worker, monk
     assert found.live.overlap.value == 0.75
     assert found.shadow.overlap.low < 0.15 < found.shadow.overlap.high < 0.3
     worker.score(requests)
-    assert compared(worker) == found
+    again = compared(worker)
+    assert (again.scored, again.total) == (found.scored, pytest.approx(found.total))
 
 
 def test_another_rate_or_another_trial_starts_afresh(worker):

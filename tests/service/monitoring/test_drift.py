@@ -17,7 +17,7 @@ ON_SQLITE = pytest.mark.parametrize("database_settings", ["sqlite"], indirect=Tr
 
 def psi(connection, model, rows):
     decisions = Worker(connection, model.bundle).decide(rows_of(rows, days_ago(1)))
-    return {drift.name: drift.psi for drift in drifts(model.manifest, binned(decisions))}
+    return {drift.name: drift.psi for drift in drifts(model.manifest, binned(decisions))[:-1]}
 
 
 @ON_SQLITE
@@ -27,12 +27,20 @@ def test_drift_is_an_effect_size_whatever_the_sample(connection, model, rows):
     assert max(psi(connection, model, same).values()) < 0.1
     changed = same.with_columns(pl.col("volume") * 3, age=None, online=False, mcc=pl.lit("new"))
     moved = {name for name, value in psi(connection, model, changed).items() if value > 0.25}
-    assert moved - {"score"} == {"volume", "age", "online", "mcc"}
+    assert moved == {"volume", "age", "online", "mcc"}
 
 
 @ON_SQLITE
 def test_too_few_rows_give_no_figure(connection, model):
     assert set(psi(connection, model, merchants(100, 0)).values()) == {None}
+
+
+@ON_SQLITE
+@pytest.mark.parametrize(("shift", "level"), [(0, "steady"), (0.45, "moderate"), (1, "large")])
+def test_scores_drift_when_they_leave_the_normal_curve(connection, shift, level):
+    worker, values = Worker(connection, plain_bundle()), np.random.default_rng(0).normal(size=1000)
+    decisions = worker.decide([Request("m", {"x": x + shift}, days_ago(1)) for x in values.tolist()])
+    assert drifts(worker.live.scorer.manifest, binned(decisions))[-1].level == level
 
 
 def test_more_gaps_than_in_training_are_drift_and_fewer_are_not():

@@ -24,7 +24,8 @@ def test_only_what_nobody_acted_on_expires_by_default(connection):
             record("b", old, id="lesser"),
         ],
     )
-    policy.judge(connection, {2: None}, "fraud", actor="ana", note=None, at=old)
+    closed = connection.scalar(select(decisions.c.alert_id).where(decisions.c.id == "worst"))
+    policy.judge(connection, {closed: None}, "fraud", actor="ana", note=None, at=old)
     samples = [
         record(id_, at, id=id_, flagged=False)
         for id_, at in (("old", old), ("audited", old), ("new", now()))

@@ -9,9 +9,10 @@ from sqlalchemy import Connection
 
 from periscore.access.principal import Scope
 from periscore.database.engine import DatabaseUnavailableError
-from periscore.monitoring.gauges import gauge, gauges_by, outcome_gauges, traffic_gauges
+from periscore.monitoring.gauges import gauge, gauges_by, outcome_gauges, seconds_since, traffic_gauges
 from periscore.monitoring.overview import RECENT_DAYS, overview
 from periscore.registry import store as registry
+from periscore.transactions import pending
 from periscore.web.api.guard import needs
 from periscore.web.api.problems import documented
 from periscore.web.dependencies import (
@@ -26,6 +27,16 @@ from periscore.webhooks import store as outbox
 SCRAPE_DEADLINE_SECONDS = 3
 
 router = APIRouter(tags=["Operations"])
+
+
+def feed_gauges(connection: Connection) -> list[Metric]:
+    feed = pending.feed(connection)
+    silence, lag = seconds_since(feed.last_received), seconds_since(feed.oldest_pending) or 0
+    return [
+        gauge("last_transaction_seconds", "Since a transaction last arrived.", silence),
+        gauge("unscored_merchants", "Merchants with transactions to score.", feed.pending),
+        gauge("oldest_unscored_seconds", "The age of the oldest unscored transaction.", lag),
+    ]
 
 
 @router.get(
@@ -47,12 +58,11 @@ async def metrics(
     def read(connection: Connection) -> list[Metric]:
         view = overview(connection, settings, live.scorer if live else None, RECENT_DAYS)
         webhooks = gauges_by("webhooks", "Undelivered.", "state", outbox.sizes(connection))
-        promised = (
-            registry.rollout(connection).rate.alert_rate_of(live.scorer.manifest) if live else None
-        )
+        promised = registry.rollout(connection).rate.alert_rate_of(live.scorer.manifest) if live else None
         return [
             *outcome_gauges(view),
             *traffic_gauges(view),
+            *feed_gauges(connection),
             webhooks,
             gauge("promised_alert_rate", "Of honest merchants, in 30 days.", promised),
         ]
@@ -71,9 +81,7 @@ async def metrics(
         gauges.append(gauges_by("spool_records", "Decisions on local disk.", "state", spooled))
     gauges += [
         gauge("cache_up", "Whether the cache answered when last used.", health.cache_up),
-        gauge(
-            "promised_flag_rate", "The false-positive rate in force.", live.fpr if live else None
-        ),
+        gauge("promised_flag_rate", "The false-positive rate in force.", live.fpr if live else None),
         gauges_by("model_info", "The live model.", "model", {live.scorer.id: 1} if live else {}),
     ]
     text = counters.exposition(gauges)

@@ -13,8 +13,8 @@ from periscore.decisions.decision import Decision
 from periscore.inference.scorer import Scorer
 from periscore.labels import audits
 from periscore.monitoring import daily_scores, drift_rows, shadow_days
-from periscore.monitoring.erasure import begin_writing
 from periscore.monitoring.day_sample import DaySample
+from periscore.monitoring.erasure import begin_writing
 from periscore.monitoring.intake import Intake
 from periscore.monitoring.merchant_day import Key, Sighting
 from periscore.monitoring.observer import Gathered

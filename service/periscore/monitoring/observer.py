@@ -100,11 +100,7 @@ class Observer:
             return
         flagged, score = decision.flagged, decision.score
         chance = sampling.chance(decision.p_value, self._scale)
-        digest = (
-            (getattr(decision, "digest", "") or repr(score))[:DIGEST_LENGTH]
-            if decision.day
-            else None
-        )
+        digest = decision.digest[:DIGEST_LENGTH] if decision.day else None
         new = Sighting(flagged, score, chance, decision.fpr, decision.received, decision.id, digest)
         if decision.day:
             gathered.rows.append((key, new))

@@ -39,7 +39,9 @@ def test_too_few_rows_give_no_figure(connection, model):
 @pytest.mark.parametrize(("shift", "level"), [(0, "steady"), (0.45, "moderate"), (1, "large")])
 def test_scores_drift_when_they_leave_the_normal_curve(connection, shift, level):
     worker, values = Worker(connection, plain_bundle()), np.random.default_rng(0).normal(size=1000)
-    decisions = worker.decide([Request("m", {"x": x + shift}, days_ago(1)) for x in values.tolist()])
+    decisions = worker.decide(
+        [Request("m", {"x": x + shift}, days_ago(1)) for x in values.tolist()]
+    )
     assert drifts(worker.live.scorer.manifest, binned(decisions))[-1].level == level
 
 

@@ -9,7 +9,13 @@ from sqlalchemy import Connection
 
 from periscore.access.principal import Scope
 from periscore.database.engine import DatabaseUnavailableError
-from periscore.monitoring.gauges import gauge, gauges_by, outcome_gauges, seconds_since, traffic_gauges
+from periscore.monitoring.gauges import (
+    gauge,
+    gauges_by,
+    outcome_gauges,
+    seconds_since,
+    traffic_gauges,
+)
 from periscore.monitoring.overview import RECENT_DAYS, overview
 from periscore.registry import store as registry
 from periscore.transactions import pending
@@ -18,9 +24,9 @@ from periscore.web.api.problems import documented
 from periscore.web.dependencies import (
     AppCounters,
     AppDatabase,
+    AppFollower,
     AppHealth,
     AppSettings,
-    AppFollower,
 )
 from periscore.webhooks import store as outbox
 
@@ -58,7 +64,9 @@ async def metrics(
     def read(connection: Connection) -> list[Metric]:
         view = overview(connection, settings, live.scorer if live else None, RECENT_DAYS)
         webhooks = gauges_by("webhooks", "Undelivered.", "state", outbox.sizes(connection))
-        promised = registry.rollout(connection).rate.alert_rate_of(live.scorer.manifest) if live else None
+        promised = (
+            registry.rollout(connection).rate.alert_rate_of(live.scorer.manifest) if live else None
+        )
         return [
             *outcome_gauges(view),
             *traffic_gauges(view),
@@ -81,7 +89,9 @@ async def metrics(
         gauges.append(gauges_by("spool_records", "Decisions on local disk.", "state", spooled))
     gauges += [
         gauge("cache_up", "Whether the cache answered when last used.", health.cache_up),
-        gauge("promised_flag_rate", "The false-positive rate in force.", live.fpr if live else None),
+        gauge(
+            "promised_flag_rate", "The false-positive rate in force.", live.fpr if live else None
+        ),
         gauges_by("model_info", "The live model.", "model", {live.scorer.id: 1} if live else {}),
     ]
     text = counters.exposition(gauges)

@@ -100,23 +100,30 @@ async def set_threshold(
     return done("/ui/threshold", outcome)
 
 
+def expected_recall(manifest: Manifest, rate: Rate) -> float | None:
+    """A bundle without the curve knows its recall only at its own rate."""
+    recall, own = manifest.recall_at(rate.fpr_of(manifest)), manifest.validation.recall
+    return own.value if recall is None and own and rate == Rate().of(manifest) else recall
+
+
 @router.get("/ui/models")
 async def models_page(request: Request, database: AppDatabase, _user: Analyst) -> Response:
     def read(connection: Connection) -> Response:
         models, rollout = store.listing(connection)
         manifests = {model.id: model.manifest for model in models}
         live = manifests.get(rollout.live or "")
+        rates = {
+            id_: (rollout.rate.carried(live, manifest) if live else rollout.rate).of(manifest)
+            for id_, manifest in manifests.items()
+        }
         return page(
             request,
             "models",
             models={model.id: model for model in reversed(models)},
             rollout=rollout,
-            own=Rate(),
             no_model=rollouts.NO_MODEL,
-            rates={
-                id_: (rollout.rate.carried(live, manifest) if live else rollout.rate).of(manifest)
-                for id_, manifest in manifests.items()
-            },
+            rates=rates,
+            recalls={id_: expected_recall(manifests[id_], rate) for id_, rate in rates.items()},
             comparison=comparison.compare(connection, rollout.id) if rollout.shadow else None,
         )
 

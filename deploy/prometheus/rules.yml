@@ -12,12 +12,9 @@ groups:
 
       - alert: PeriscoreFlagRateOffPromise
         expr: |
-          abs(log2(
-            sum(rate(periscore_scores_total{result="flagged"}[1d]))
-            / sum(rate(periscore_scores_total{result!="unassessed"}[1d]))
-            / max(periscore_promised_flag_rate)
-          )) > 1.585  # log2(3)
-          and sum(increase(periscore_scores_total[1d])) * max(periscore_promised_flag_rate) > 20
+          abs(log2(max(periscore_flag_rate) / max(periscore_promised_flag_rate))) > 1.585  # log2(3)
+          and max(periscore_merchant_days) * max(periscore_promised_flag_rate) > 20
+          unless max(periscore_promise_is_per_merchant) == 1
         for: 1h
         labels: { severity: warning }
         annotations:
@@ -71,3 +68,47 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "The 99th percentile of /score is over 100 ms."
+
+      - alert: PeriscoreAlertRateOverPromise
+        expr: |
+          max(periscore_alert_rate) > 2 * max(periscore_promised_alert_rate)
+          and max(periscore_alert_rate) * max(periscore_honest_merchants) > 20
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: "Over twice the promised share of honest merchants were alerted in 30 days."
+
+      - alert: PeriscoreFieldNotSent
+        expr: |
+          max by (feature) (periscore_feature_unsent_share)
+          - max by (feature) (min_over_time(periscore_feature_unsent_share[3d])) > 0.4
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: "Callers have stopped sending a field. Cached values hide that until they expire."
+
+      # Where transactions come as a daily file, make this 26 hours.
+      - alert: PeriscoreFeedSilent
+        expr: |
+          min(periscore_last_transaction_seconds) > 1800
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "No transaction has arrived for half an hour, so nobody is being watched."
+
+      - alert: PeriscoreScoringBehind
+        expr: |
+          max(periscore_oldest_unscored_seconds) > 120
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "Transactions have waited over two minutes to be scored."
+
+      - alert: PeriscoreTransactionsRejected
+        expr: |
+          sum(rate(periscore_transactions_total{result="rejected"}[15m]))
+          / sum(rate(periscore_transactions_total[15m])) > 0.01
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "Over 1% of transactions are rejected. The answers to the sender say why."

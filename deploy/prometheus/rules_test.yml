@@ -30,8 +30,8 @@ tests:
   - name: FlagRateOffPromise, healthy
     interval: 1m
     input_series:
-      - { series: 'periscore_scores_total{result="flagged"}', values: 0+1x400 }
-      - { series: 'periscore_scores_total{result="clear"}', values: 0+99x400 }
+      - { series: 'periscore_flag_rate', values: 0.012x400 }
+      - { series: 'periscore_merchant_days', values: 9000x400 }
       - { series: 'periscore_promised_flag_rate', values: 0.01x400 }
     alert_rule_test:
       - alertname: PeriscoreFlagRateOffPromise
@@ -40,8 +40,9 @@ tests:
   - name: FlagRateOffPromise, faulty
     interval: 1m
     input_series:
-      - { series: 'periscore_scores_total{result="flagged"}', values: 0x400 }
-      - { series: 'periscore_scores_total{result="clear"}', values: 0+99x400 }
+      - { series: 'periscore_flag_rate', values: 0x400 }
+      - { series: 'periscore_merchant_days', values: 9000x400 }
+      - { series: 'periscore_promise_is_per_merchant', values: 0x400 }
       - { series: 'periscore_promised_flag_rate', values: 0.01x400 }
     alert_rule_test:
       - alertname: PeriscoreFlagRateOffPromise
@@ -182,3 +183,109 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: "The 99th percentile of /score is over 100 ms."
+
+  - name: AlertRateOverPromise, healthy
+    interval: 1m
+    input_series:
+      - { series: 'periscore_alert_rate', values: 0.03x400 }
+      - { series: 'periscore_promised_alert_rate', values: 0.02x400 }
+      - { series: 'periscore_honest_merchants', values: 1000x400 }
+    alert_rule_test:
+      - alertname: PeriscoreAlertRateOverPromise
+        eval_time: 390m
+        exp_alerts: []
+  - name: AlertRateOverPromise, faulty
+    interval: 1m
+    input_series:
+      - { series: 'periscore_alert_rate', values: 0.05x400 }
+      - { series: 'periscore_promised_alert_rate', values: 0.02x400 }
+      - { series: 'periscore_honest_merchants', values: 1000x400 }
+    alert_rule_test:
+      - alertname: PeriscoreAlertRateOverPromise
+        eval_time: 390m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: "Over twice the promised share of honest merchants were alerted in 30 days."
+
+  - name: FieldNotSent, healthy
+    interval: 1m
+    input_series:
+      - { series: 'periscore_feature_unsent_share{feature="a"}', values: 1x400 }
+    alert_rule_test:
+      - alertname: PeriscoreFieldNotSent
+        eval_time: 390m
+        exp_alerts: []
+  - name: FieldNotSent, faulty
+    interval: 1m
+    input_series:
+      - { series: 'periscore_feature_unsent_share{feature="a"}', values: 0x100 0.9x300 }
+    alert_rule_test:
+      - alertname: PeriscoreFieldNotSent
+        eval_time: 390m
+        exp_alerts:
+          - exp_labels: { severity: warning, feature: a }
+            exp_annotations:
+              summary: "Callers have stopped sending a field. Cached values hide that until they expire."
+
+  - name: FeedSilent, healthy
+    interval: 1m
+    input_series:
+      - { series: 'periscore_last_transaction_seconds', values: 5x400 }
+    alert_rule_test:
+      - alertname: PeriscoreFeedSilent
+        eval_time: 390m
+        exp_alerts: []
+  - name: FeedSilent, faulty
+    interval: 1m
+    input_series:
+      - { series: 'periscore_last_transaction_seconds', values: 0+60x400 }
+    alert_rule_test:
+      - alertname: PeriscoreFeedSilent
+        eval_time: 390m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: "No transaction has arrived for half an hour, so nobody is being watched."
+
+  - name: ScoringBehind, healthy
+    interval: 1m
+    input_series:
+      - { series: 'periscore_oldest_unscored_seconds', values: 1x400 }
+    alert_rule_test:
+      - alertname: PeriscoreScoringBehind
+        eval_time: 390m
+        exp_alerts: []
+  - name: ScoringBehind, faulty
+    interval: 1m
+    input_series:
+      - { series: 'periscore_oldest_unscored_seconds', values: 0+60x400 }
+    alert_rule_test:
+      - alertname: PeriscoreScoringBehind
+        eval_time: 390m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations:
+              summary: "Transactions have waited over two minutes to be scored."
+
+  - name: TransactionsRejected, healthy
+    interval: 1m
+    input_series:
+      - { series: 'periscore_transactions_total{result="accepted"}', values: 0+1000x400 }
+      - { series: 'periscore_transactions_total{result="rejected"}', values: 0+1x400 }
+    alert_rule_test:
+      - alertname: PeriscoreTransactionsRejected
+        eval_time: 390m
+        exp_alerts: []
+  - name: TransactionsRejected, faulty
+    interval: 1m
+    input_series:
+      - { series: 'periscore_transactions_total{result="accepted"}', values: 0+1000x400 }
+      - { series: 'periscore_transactions_total{result="rejected"}', values: 0+50x400 }
+    alert_rule_test:
+      - alertname: PeriscoreTransactionsRejected
+        eval_time: 390m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: "Over 1% of transactions are rejected. The answers to the sender say why."

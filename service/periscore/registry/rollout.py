@@ -36,6 +36,10 @@ class Rate:
         rate = self.of(manifest)
         return rate.alert_rate or manifest.alert_rate_for(rate.fpr_of(manifest))
 
+    def per_merchant(self, manifest: Manifest) -> bool:
+        """Whether people think of this model in its alert rate."""
+        return bool(manifest.alert_rate or self.of(manifest).alert_rate)
+
     def carried(self, old: Manifest, new: Manifest) -> "Rate":
         """The rate that keeps the promise in force when `new` takes over from `old`.
 

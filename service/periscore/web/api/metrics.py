@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from periscore.access.principal import Scope
 from periscore.database.engine import DatabaseUnavailableError
+from periscore.inference.manifest import Manifest
 from periscore.monitoring.gauges import (
     gauge,
     gauges_by,
@@ -33,6 +34,14 @@ from periscore.webhooks import store as outbox
 SCRAPE_DEADLINE_SECONDS = 3
 
 router = APIRouter(tags=["Operations"])
+
+
+def promise_gauges(connection: Connection, manifest: Manifest) -> list[Metric]:
+    rate = registry.rollout(connection).rate
+    return [
+        gauge("promised_alert_rate", "Of honest merchants, in 30 days.", rate.alert_rate_of(manifest)),
+        gauge("promise_is_per_merchant", "Whether that is the promise.", rate.per_merchant(manifest)),
+    ]
 
 
 def feed_gauges(connection: Connection) -> list[Metric]:
@@ -64,16 +73,9 @@ async def metrics(
     def read(connection: Connection) -> list[Metric]:
         view = overview(connection, settings, live.scorer if live else None, RECENT_DAYS)
         webhooks = gauges_by("webhooks", "Undelivered.", "state", outbox.sizes(connection))
-        promised = (
-            registry.rollout(connection).rate.alert_rate_of(live.scorer.manifest) if live else None
-        )
-        return [
-            *outcome_gauges(view),
-            *traffic_gauges(view),
-            *feed_gauges(connection),
-            webhooks,
-            gauge("promised_alert_rate", "Of honest merchants, in 30 days.", promised),
-        ]
+        promise = promise_gauges(connection, live.scorer.manifest) if live else []
+        feed = feed_gauges(connection)
+        return [*outcome_gauges(view), *traffic_gauges(view), *promise, *feed, webhooks]
 
     gauges: list[Metric] = []
     with suppress(DatabaseUnavailableError):

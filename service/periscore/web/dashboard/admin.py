@@ -47,7 +47,7 @@ class RolloutForm(BaseModel):
 
 def rates_to_show(manifest: Manifest, in_force: Rate, tried: Rate) -> list[Rate]:
     curve = manifest.alert_curve
-    if curve and (in_force.alert_rate or manifest.alert_rate):
+    if curve and in_force.per_merchant(manifest):
         usual = [Rate(alert_rate=a) for a in USUAL_ALERT_RATES if a <= curve.alert_rate[-1]]
     else:
         usual = [Rate(fpr) for fpr in USUAL_FPRS]
@@ -76,7 +76,7 @@ async def threshold_page(
             "threshold",
             replay=thresholds.replay(connection, manifest, rates, settings),
             observed=alert_rate.observed(connection) if manifest.alert_curve else None,
-            per_merchant=bool(in_force.alert_rate or manifest.alert_rate),
+            per_merchant=in_force.per_merchant(manifest),
             manifest=manifest,
             in_force=in_force,
             own=Rate().of(manifest),

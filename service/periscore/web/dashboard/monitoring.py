@@ -101,7 +101,7 @@ async def monitoring(
         view = overview(connection, settings, scorer, days)
         drift = drift_report(connection, scorer, view.traffic.period)
         rate = registry.rollout(connection).rate
-        per_merchant = bool(scorer and (scorer.manifest.alert_rate or rate.alert_rate))
+        per_merchant = bool(scorer and rate.per_merchant(scorer.manifest))
         return page(
             request,
             "monitoring",

@@ -2,11 +2,13 @@ import json
 import re
 
 import httpx
+import pytest
 
 from tests.deploy.conftest import ROOT
-from tests.support.rows import FRAUD, merchants
+from tests.support.ledger import payment, send
 from tests.support.servers import Server, eventually
 from tests.support.service import Service
+from tests.support.traffic import CURVE, plain_bundle
 
 
 class Prometheus(Server):
@@ -46,7 +48,8 @@ def test_the_alert_rules_fire_on_faults_and_only_then(tool):
     assert "SUCCESS" in tool("promtool", "test", "rules", "deploy/prometheus/rules_test.yml")
 
 
-def test_every_dashboard_query_and_rule_finds_its_metrics(program, bundle, tmp_path):
+@pytest.mark.slow
+def test_every_dashboard_query_and_rule_finds_its_metrics(program, tmp_path):
     panels = json.loads((ROOT / "deploy/grafana/periscore.json").read_text())["panels"]
     queries = {
         t["expr"].replace("$__rate_interval", "1m") for panel in panels for t in panel["targets"]
@@ -54,18 +57,18 @@ def test_every_dashboard_query_and_rule_finds_its_metrics(program, bundle, tmp_p
     rules = (ROOT / "deploy/prometheus/rules.yml").read_text()
     queries |= set(re.findall(r"periscore_\w+", rules))
     path = program("prometheus", "apt-get install prometheus")
+    plain_bundle(alert_curve=CURVE).write(bundle := tmp_path / "model")
     with (
         Service(tmp_path, bundle, label_delay_days=0) as service,
         Prometheus(path, service) as prometheus,
     ):
-        items = [
-            {"merchant_id": row["merchant_id"], "features": row}
-            for row in merchants(600, 0).to_dicts()
-        ]
+        items = [{"merchant_id": f"m{i}", "features": {"x": 0, "y": 0}} for i in range(600)]
         service.http.post("/score/batch", json={"items": items})
         for i in range(6):
-            service.score(FRAUD, f"f{i}")
+            service.score({"x": 5}, f"f{i}")
             service.http.post("/labels", json={"merchant_id": f"f{i}", "label": "fraud"})
+
+        send(service, [payment("m0")])
 
         def all_answered():
             service.score({}, items[0]["merchant_id"])

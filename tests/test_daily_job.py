@@ -63,7 +63,9 @@ class Job:
         for alert in self.service.http.get("/alerts?status=open").json()["items"]:
             if verdict := VERDICTS.get(alert["merchant_id"]):
                 body = {"verdict": verdict, "version": alert["version"]}
-                self.service.http.post(f"/alerts/{alert['id']}/verdict", json=body).raise_for_status()
+                self.service.http.post(
+                    f"/alerts/{alert['id']}/verdict", json=body
+                ).raise_for_status()
 
 
 def test_every_figure_equals_a_recount(stores, tmp_path):

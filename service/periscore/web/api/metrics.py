@@ -39,8 +39,12 @@ router = APIRouter(tags=["Operations"])
 def promise_gauges(connection: Connection, manifest: Manifest) -> list[Metric]:
     rate = registry.rollout(connection).rate
     return [
-        gauge("promised_alert_rate", "Of honest merchants, in 30 days.", rate.alert_rate_of(manifest)),
-        gauge("promise_is_per_merchant", "Whether that is the promise.", rate.per_merchant(manifest)),
+        gauge(
+            "promised_alert_rate", "Of honest merchants, in 30 days.", rate.alert_rate_of(manifest)
+        ),
+        gauge(
+            "promise_is_per_merchant", "Whether that is the promise.", rate.per_merchant(manifest)
+        ),
     ]
 
 

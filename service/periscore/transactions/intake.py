@@ -8,7 +8,7 @@ from functools import partial
 
 from sqlalchemy import Connection
 
-from periscore.database.engine import Database
+from periscore.database.engine import DEADLINE_SECONDS, Database
 from periscore.settings import Settings
 from periscore.transactions import store
 from periscore.transactions.payers import PayerKey, agree_on_key
@@ -16,9 +16,9 @@ from periscore.transactions.pending import Lane
 from periscore.transactions.sent import Stored
 from periscore.transactions.times import END
 
-# The time of the last arrival is in one row, which every writer would otherwise wait for.
+# How often the time of the last arrival is written.
 NOTE_SECONDS = 5
-DEADLINE_SECONDS = 30.0
+SECONDS_A_ROW = 0.002
 FILES_AT_ONCE = 2
 
 
@@ -26,7 +26,7 @@ class Intake:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._settings, self._database = settings, database
         self._key: PayerKey | None = None
-        self._first_time, self._noted = END, 0.0
+        self._earliest, self._noted = END, 0.0
         # Files leave connections free for live traffic and payout checks.
         self._files = asyncio.Semaphore(1 if database.embedded else FILES_AT_ONCE)
 
@@ -40,14 +40,18 @@ class Intake:
         if not rows:
             return 0
         earliest, now = min(row.time for row in rows), time.monotonic()
-        noting = earliest < self._first_time or now > self._noted + NOTE_SECONDS
+        noting = earliest < self._earliest or now > self._noted + NOTE_SECONDS
 
-        def write(connection: Connection) -> tuple[int, int | None]:
+        def write(connection: Connection) -> int:
             changed = store.append(connection, rows, lane)
-            return changed, store.note_arrival(connection, earliest) if noting else None
+            if noting:
+                store.note_arrival(connection, earliest)
+            return changed
 
         async with self._files if lane == Lane.BULK else nullcontext():
-            changed, first_time = await self._database.write(write, DEADLINE_SECONDS)
-        if first_time is not None:
-            self._first_time, self._noted = first_time, now
+            changed = await self._database.write(
+                write, DEADLINE_SECONDS + len(rows) * SECONDS_A_ROW
+            )
+        if noting:
+            self._earliest, self._noted = min(self._earliest, earliest), now
         return changed

@@ -35,12 +35,14 @@ def agree_on_key(connection: Connection, settings: Settings) -> PayerKey:
     Under another key every returning payer would look new, so the first one to be used stays.
     Once the setting holds it, the database keeps no copy.
     """
-    stored = connection.execute(select(ledger).with_for_update()).one()
+    stored = connection.scalar(select(ledger.c.payer_key))
     own = settings.payer_key.get_secret_value() if settings.payer_key else None
-    if (text := own or stored.payer_key) is None:
+    if (text := own or stored) is None:
         raise UnavailableError(WRONG_KEY)
     key = PayerKey(text)
-    if stored.key_check not in (None, key.check):
+    connection.execute(update(ledger).filter_by(key_check=None).values(key_check=key.check))
+    if connection.scalar(select(ledger.c.key_check)) != key.check:
         raise UnavailableError(WRONG_KEY)
-    connection.execute(update(ledger).values(key_check=key.check, payer_key=None if own else text))
+    if own and stored:
+        connection.execute(update(ledger).values(payer_key=None))
     return key

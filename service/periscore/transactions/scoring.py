@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import TypeVar
 from weakref import WeakValueDictionary
@@ -9,7 +10,7 @@ from weakref import WeakValueDictionary
 import anyio
 from sqlalchemy import Connection
 
-from periscore.database.engine import DEADLINE_SECONDS, Database
+from periscore.database.engine import DEADLINE_SECONDS, Database, DatabaseUnavailableError
 from periscore.decisions.decision import Decision
 from periscore.engine.deciding import decide
 from periscore.engine.engine import Engine
@@ -155,7 +156,8 @@ class Scoring:
             last = due or await self._decide(begun, part, rows, [-1], counted=False)
             begun.assessment = Assessment.of_last(rows, last)
         if saving and part.whole:
-            await self._database.write(partial(save, part=part, terms=terms), SLOW_DEADLINE)
+            with suppress(DatabaseUnavailableError) if asked else nullcontext():
+                await self._database.write(partial(save, part=part, terms=terms), SLOW_DEADLINE)
 
     async def _decide(
         self, begun: Round, part: Tails, rows: Rows, chosen: list[int], *, counted: bool

@@ -93,7 +93,7 @@ class Ledger:
 
 @asynccontextmanager
 async def open_ledger(
-    settings: Settings, follower: Follower, engine: Engine, *_unused: object
+    settings: Settings, follower: Follower, engine: Engine
 ) -> AsyncIterator[Ledger]:
     with Database(database_url(settings)) as requests, Database(database_url(settings)) as queue:
         ledger = Ledger(settings, (requests, queue), follower, engine)

@@ -26,10 +26,12 @@ APPEND = Statement(
     declined boolean, payer bigint, currency text, channel text, country text, mcc text""",
     sqlite=UPSERT.format(differs="IS NOT"),
 )
+LOWER_FIRST_TIME = Statement(
+    "UPDATE ledger SET first_time = :earliest WHERE first_time IS NULL OR first_time > :earliest"
+)
 NOTE_ARRIVAL = Statement(
-    """UPDATE ledger SET last_received = :now,
-    first_time = CASE WHEN first_time < :earliest THEN first_time ELSE :earliest END
-    RETURNING first_time"""
+    "UPDATE ledger SET last_received = :now WHERE id = (SELECT id FROM ledger FOR UPDATE SKIP LOCKED)",
+    sqlite="UPDATE ledger SET last_received = :now",
 )
 
 WITHIN = """FROM transactions WHERE merchant_id = given.merchant_id
@@ -102,9 +104,10 @@ def append(connection: Connection, rows: Sequence[Stored], lane: queue.Lane) -> 
     return len(changed)
 
 
-def note_arrival(connection: Connection, earliest: int) -> int:
-    """The time of the ledger's first transaction, now that these have come."""
-    return int(NOTE_ARRIVAL.run(connection, now=present(), earliest=earliest)[0][0])
+def note_arrival(connection: Connection, earliest: int) -> None:
+    """It waits for another writer only if `earliest` is before all that the ledger has."""
+    LOWER_FIRST_TIME.run(connection, earliest=earliest)
+    NOTE_ARRIVAL.run(connection, now=present())
 
 
 def extents(

@@ -40,7 +40,7 @@ def test_erasing_leaves_only_the_record_that_it_was_done(stores, live_bundle, tm
 
 
 def test_retention_keeps_what_features_and_open_alerts_need(fed, monkeypatch):
-    active, dormant, suspect = shops = merchant(), merchant(), merchant()
+    _active, _dormant, suspect = shops = merchant(), merchant(), merchant()
     for shop, last in zip(shops, (0, 500, 0), strict=True):
         send(
             fed, [payment(shop, ago(days=last + age), payer=age % 40) for age in range(0, 300, 10)]

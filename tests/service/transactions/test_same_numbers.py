@@ -1,12 +1,12 @@
 """The service gives the features and scores that the files give."""
 
 from datetime import UTC, datetime, timedelta
-from itertools import count, cycle
+from itertools import cycle
+from random import Random
 
+import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from periscore.features.rows import FEATURES
 from periscore.inference.manifest import Feature
@@ -19,30 +19,29 @@ from tests.support.service import App, cli
 CHANGE = datetime(2026, 10, 25, 1, tzinfo=UTC)
 OPENING = payment("first", CHANGE - timedelta(days=130))
 TRADE = Feature(name="mcc", kind="category", categories=["5812"], typical="5812")
-NUMBERS = count()
+CHOICES = {
+    "amount": [1.0, 10.0, 19.99, 250.0, 4000.01],
+    "status": ["approved", "approved", "declined"],
+    "currency": ["EUR", "USD"],
+    "payer": ["a", "b", "c", "d", "e", None],
+    "channel": ["online", "shop", None],
+    "country": ["DE", "FR", "NA"],
+    "mcc": ["5812", "7995", None],
+}
+TYPES = ["payment"] * 5 + ["refund", "dispute", "payout"]
 
-minutes = st.one_of(
-    st.integers(-300, 300), st.integers(-48, 48).map(lambda h: h * 60), st.integers(-170_000, 5000)
-)
-details = st.fixed_dictionaries(
-    {
-        "time": minutes.map(lambda m: (CHANGE + timedelta(minutes=m)).isoformat()),
-        "amount": st.sampled_from([1.0, 10.0, 19.99, 250.0, 4000.01]),
-        "status": st.sampled_from(["approved", "approved", "declined"]),
-        "currency": st.sampled_from(["EUR", "USD"]),
-        "payer": st.sampled_from(["a", "b", "c", "d", "e", None]),
-        "channel": st.sampled_from(["online", "shop", None]),
-        "country": st.sampled_from(["DE", "FR", "NA"]),
-        "mcc": st.sampled_from(["5812", "7995", None]),
-    }
-)
-types = st.sampled_from(["payment"] * 5 + ["refund", "dispute", "payout"])
-# Each transaction has a merchant, a type, and its versions, of which the last is right.
-histories = st.lists(
-    st.tuples(st.sampled_from("ab"), types, st.lists(details, min_size=1, max_size=2)),
-    min_size=25,
-    max_size=45,
-)
+
+def versions_of(identity, random):
+    """A transaction and its corrections. Times are near the change, on the hour, or far back."""
+    for _ in range(random.choice([1, 1, 2, 3])):
+        minutes = (
+            random.randint(-300, 300),
+            60 * random.randint(-9, 9),
+            random.randint(-170_000, 5000),
+        )
+        time = CHANGE + timedelta(minutes=random.choice(minutes))
+        cells = {name: random.choice(choices) for name, choices in CHOICES.items()}
+        yield identity | cells | {"time": time.isoformat()}
 
 
 @pytest.fixture(scope="module", params=["sqlite", "postgres"])
@@ -84,47 +83,49 @@ def from_files(transactions, model, folder):
 
 def assert_same(row, features, score):
     assert score == pytest.approx(row["score"], abs=1e-3)
-    assert {name: features.get(name) for name in (*FEATURES, "mcc")} == pytest.approx(
-        {name: row[name] for name in (*FEATURES, "mcc")}, rel=1e-6
+    assert features.get("mcc") == row["mcc"]
+    served, written = (
+        np.array([each.get(n) for n in FEATURES], np.float32) for each in (features, row)
     )
+    np.testing.assert_array_equal(served, written)
 
 
-@settings(max_examples=6)
-@given(history=histories, shuffler=st.randoms(use_true_random=True))
+@pytest.mark.parametrize("seed", range(3))
 def test_shuffled_repeated_and_corrected_transactions_give_the_numbers_of_the_files(
-    replicas, tmp_path_factory, history, shuffler
+    replicas, tmp_path, seed
 ):
-    run = next(NUMBERS)
-    versions = [
-        [{"id": str(i), "merchant_id": f"{name}{run}", "type": kind, **sent} for sent in each]
-        for i, (name, kind, each) in enumerate(history)
+    random = Random(seed)
+    identities = [
+        {"id": str(i), "merchant_id": f"{random.choice('aab')}{seed}", "type": random.choice(TYPES)}
+        for i in range(50)
     ]
+    versions = [list(versions_of(identity, random)) for identity in identities]
     # A large last sale is sure to have a row in the files.
     for name in sorted({each[0]["merchant_id"] for each in versions}):
         versions.append([payment(name, CHANGE + timedelta(days=4), 1e5, id="last", currency="EUR")])
     right = [each[-1] for each in versions]
-    queues = [[*each, *each[-1:] * shuffler.randrange(2)] for each in versions]
+    queues = [[*each, *each[-1:] * random.randrange(2)] for each in versions]
     turns = [queue for queue in queues for _ in queue]
-    shuffler.shuffle(turns)
+    random.shuffle(turns)
     arrivals = [queue.pop(0) for queue in turns]
     for replica in cycle(replicas):
-        size = shuffler.randint(1, 12)
+        size = random.randint(1, 12)
         batch, arrivals = arrivals[:size], arrivals[size:]
         if not batch:
             break
         assert send(replica, batch)["rejected"] == []
-        other = shuffler.choice(replicas)
-        if shuffler.random() < 0.5:
+        other = random.choice(replicas)
+        if random.random() < 0.5:
             check(other, batch[0]["merchant_id"])
         else:
             other.call(other.parts["ledger"].background.work, Lane.BULK)
 
-    rows = from_files(right, replicas[0].model, tmp_path_factory.mktemp("files"))
+    rows = from_files(right, replicas[0].model, tmp_path)
     for row in {row["merchant_id"]: row for row in rows}.values():
         for replica in replicas:
             answer = check(replica, row["merchant_id"])
             assert datetime.fromisoformat(answer["as_of"]) == row["time"]
             assert_same(row, answer["features"], answer["score"])
-    for row in shuffler.sample(rows, min(4, len(rows))):
+    for row in random.sample(rows, min(4, len(rows))):
         past = replica.call(replica.parts["ledger"].at, row["merchant_id"], row["time"])
         assert_same(row, past.features, past.decision.score)

@@ -89,6 +89,13 @@ class Activity:
     def minutes(self) -> Whole:
         return on_line(self.merchant, self.minute)
 
+    def added(self, total: str) -> Whole | Flags:
+        """What each transaction adds to one of `COUNTS` or `SUMS`."""
+        row: Whole | Flags = (
+            self.sums[SUMS.index(total)] if total in SUMS else self.counts[COUNTS.index(total)]
+        )
+        return row
+
     def window_starts(self, window: Minutes, moments: Whole) -> Whole:
         """The first transaction in the window of each of the transactions `moments`."""
         first = window.first_minute(self.minute[moments])
@@ -96,7 +103,8 @@ class Activity:
 
 
 def logged(values: Real) -> Whole:
-    return np.rint(np.log1p(values) * LOG_UNITS).astype(np.int64)
+    logs: Real = np.rint(np.log1p(values) * LOG_UNITS)
+    return logs.astype(np.int64)
 
 
 def gaps(merchant: Whole, time: Whole, counted: Flags, earlier: Whole) -> tuple[Real, Whole]:

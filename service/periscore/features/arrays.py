@@ -39,4 +39,5 @@ def run_ends(starts: Flags) -> Flags:
 def ranges(starts: Whole, ends: Whole) -> Whole:
     """The indices from each start up to its end, joined."""
     lengths = ends - starts
-    return np.arange(lengths.sum()) + (ends - lengths.cumsum()).repeat(lengths)
+    offsets: Whole = (ends - lengths.cumsum()).repeat(lengths)
+    return offsets + np.arange(len(offsets))

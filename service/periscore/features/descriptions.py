@@ -43,7 +43,7 @@ class Evidence:
     def start(self, moment: datetime, zone: tzinfo) -> datetime:
         """`zone` is the one in which the features' days begin."""
         if isinstance(self.window, Days):
-            back = timedelta(days=self.window.ago + self.window.length - 1)
+            back = timedelta(days=self.window.days_back)
             return datetime.combine(moment.astimezone(zone).date() - back, time(), zone).astimezone(
                 UTC
             )

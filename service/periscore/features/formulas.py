@@ -57,12 +57,7 @@ SURPRISING = (*OF_COUNTS, *OF_AMOUNTS, *(measure.name for measure in SHARES))
 
 AMOUNTS = {"volume": "sales", "refunded": "refunds", "disputed": "disputes", "paid_out": "payouts"}
 # The age from which a window's payers, channels and countries all have a full memory behind them.
-REMEMBERS_FROM = np.array(
-    [
-        [MEMORY_DAYS + (1 if name in ROLLING else window.length + window.ago - 1)]
-        for name, window in WINDOWS.items()
-    ]
-)
+REMEMBERS_FROM = np.array([[MEMORY_DAYS + window.days_back] for window in WINDOWS.values()])
 
 
 def position(feature: Feature) -> int:
@@ -183,6 +178,6 @@ def windowed_features(totals: Totals, moments: Moments) -> Real:
     np.copyto(values, np.nan, where=unknown)
     np.copyto(surprised, np.nan, where=unknown[RECENT] | unknown[BEFORE])
     blocks = [block.reshape(-1, len(moments.age)) for block in (values, compared, surprised)]
-    features = np.concatenate(blocks)[POSITIONS]
+    features: Real = np.concatenate(blocks)[POSITIONS]
     features[np.isinf(features)] = np.nan
     return features

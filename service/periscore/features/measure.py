@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-PARTIES = ("payer", "channel", "country")
+Party = Literal["payer", "channel", "country"]
+PARTIES: tuple[Party, ...] = ("payer", "channel", "country")
 # A card is tested with a payment of at most this much, in the currency of the volumes.
 SMALL_AMOUNT = 5
 QUICK_HOURS = 3
@@ -20,9 +21,7 @@ class Selection:
 
     types: tuple[str, ...] = ("payment", "refund")
     declined: bool | None = None
-    notable: Literal[
-        "latest", "largest", "small", "round", "night", "payer", "channel", "country"
-    ] = "latest"
+    notable: Literal["latest", "largest", "small", "round", "night"] | Party = "latest"
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from periscore.features.activity import COUNTS, SUMS, Activity
+from periscore.features.activity import Activity
 from periscore.features.arrays import Flags, Whole, on_line, run_ends, run_starts, running
 from periscore.features.periods import ROW, Periods
 from periscore.features.windows import CALENDAR, HOUR, Days, Window
@@ -28,7 +28,8 @@ def ladder(growth: float) -> Whole:
 
 def steps_up(counts: Whole, growth: float) -> Flags:
     before, after = ladder(growth).searchsorted(counts, "right")
-    return np.greater(after, before)
+    stepped: Flags = after > before
+    return stepped
 
 
 class Instants:
@@ -44,26 +45,22 @@ class Instants:
         activity, earlier = self._activity, self._earlier
         merchant = activity.merchant[self.last]
         if isinstance(window, Days):
-            lines = activity.days, earlier.days
-            start = on_line(merchant, activity.day[self.last] - window.length + 1)
+            start = on_line(merchant, activity.day[self.last] - window.days_back)
+            first, first_period = (
+                activity.days.searchsorted(start),
+                earlier.days.searchsorted(start),
+            )
         else:
-            lines = activity.minutes, earlier.minutes
             start = on_line(merchant, window.first_minute(activity.minute[self.last]))
-        own = (
-            activity.sums[SUMS.index(total)]
-            if total in SUMS
-            else activity.counts[COUNTS.index(total)]
+            first, first_period = (
+                activity.minutes.searchsorted(start),
+                earlier.minutes.searchsorted(start),
+            )
+        fresh, summed = running(activity.added(total)), running(earlier.totals[ROW[total]])
+        carried: Whole = (
+            summed[earlier.merchant.searchsorted(merchant, "right")] - summed[first_period]
         )
-        fresh, summed = running(own), running(earlier.totals[ROW[total]])
-        carried = (
-            summed[earlier.merchant.searchsorted(merchant, "right")]
-            - summed[lines[1].searchsorted(start)]
-        )
-        return (
-            fresh[np.array([self._first, self.last + 1])]
-            - fresh[lines[0].searchsorted(start)]
-            + carried
-        )
+        return carried + fresh[np.array([self._first, self.last + 1])] - fresh[first]
 
 
 def thinned(earlier: Periods, activity: Activity) -> Whole:

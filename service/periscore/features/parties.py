@@ -46,7 +46,7 @@ class Visits(NamedTuple):
     @property
     def kind(self) -> Whole:
         """The index in `PARTIES`."""
-        return self.key & (2**KIND_BITS - 1)
+        return self.key & ((1 << KIND_BITS) - 1)
 
 
 def party_keys(hashes: Whole) -> Whole:

@@ -85,10 +85,11 @@ def of_variance(recent: LogAmounts, usual: LogAmounts) -> Real:
     """The cube root of a ratio of variances is nearly normal (Wilson and Hilferty)."""
     ratio = (recent.variance + LEAST_VARIANCE) / (usual.variance + LEAST_VARIANCE)
     scatter = 2 / (9 * evidence(recent.sales - 1, usual.sales - 1))
-    return (np.cbrt(ratio) - 1 + scatter) / np.sqrt(scatter)
+    score: Real = (np.cbrt(ratio) - 1 + scatter) / np.sqrt(scatter)
+    return score
 
 
 def of_largest(recent: LogAmounts, usual: LogAmounts) -> Real:
     """How far the largest lies above that expected of so many sales."""
-    expected = LARGEST_SHRINKAGE * np.sqrt(2 * np.log(recent.sales) * usual.variance)
+    expected: Real = LARGEST_SHRINKAGE * np.sqrt(2 * np.log(recent.sales) * usual.variance)
     return (recent.largest - usual.mean - expected) / np.sqrt(usual.variance + LEAST_VARIANCE)

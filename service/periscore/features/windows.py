@@ -1,7 +1,7 @@
 """The stretches of time over which a merchant is measured. Each is counted back from a moment."""
 
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,11 @@ class Days:
     length: int
     ago: int = 0
 
+    @property
+    def days_back(self) -> int:
+        """How many days before the moment's the window starts."""
+        return self.ago + self.length - 1
+
 
 @dataclass(frozen=True)
 class Minutes:
@@ -25,6 +30,8 @@ class Minutes:
 
     length: int
     step: int
+    # It may start on the day before.
+    days_back: ClassVar[int] = 1
 
     def first_minute(self, minute: Minute) -> Minute:
         """Minutes are counted from 1970."""
@@ -35,6 +42,7 @@ Window = Days | Minutes
 
 HOUR, DAY = Minutes(60, step=1), Minutes(MINUTES_A_DAY, step=15)
 ROLLING = {"1h": HOUR, "24h": DAY}
+LAST_HOURS = tuple(ROLLING)
 CALENDAR = {"1d": Days(1), "3d": Days(3), "7d": Days(7), "30d": Days(30)}
 
 # `_vs_past` compares these windows with the 30 days before each, once a week of them is known.

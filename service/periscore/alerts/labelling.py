@@ -25,13 +25,19 @@ def is_same(label: Label, other: Label) -> bool:
     return (label.label, label.as_of, label.source) == (other.label, other.as_of, other.source)
 
 
-def corrects(dossiers: Dossiers, new: Label, old: Label, *, dated: bool) -> bool:
+def is_retry(new: Label, old: Label) -> bool:
+    """An undated fraud label that is sent twice in a day is stored once, so taken back at once."""
+    undated = not new.dated and not old.dated and new.as_of - old.as_of < SAME_DAY
+    return undated and new.label == "fraud" and new.source == old.source and convicts([old])
+
+
+def corrects(dossiers: Dossiers, new: Label, old: Label) -> bool:
     """Whether two labels cannot both be true. An audit corrects only an audit."""
     if new.label == old.label or (new.source != "late" and old.source == "late"):
         return False
     if new.label == "fraud":
         return abs(new.as_of - old.as_of) < SAME_DAY
-    return not dated or new.covers(old.as_of, old.as_of, dossiers.settings.label_window)
+    return not new.dated or new.covers(old.as_of, old.as_of, dossiers.settings.label_window)
 
 
 def settles(dossiers: Dossiers, label: Label, alert: Alert) -> bool:
@@ -51,33 +57,40 @@ def settle(dossiers: Dossiers, label: Label, alert: Alert, at: datetime) -> None
     alert.reinstated_at = label.reinstated_at
 
 
-def add(dossiers: Dossiers, label: Label, own: list[Label], *, dated: bool = True) -> Labelled:
+def add(dossiers: Dossiers, label: Label, own: list[Label]) -> Labelled:
     """`own` are the merchant's labels, which this keeps up to date."""
-    dossier = dossiers[label.merchant_id]
+    dossier, at = dossiers[label.merchant_id], label.received_at
     in_force = [other for other in own if not other.taken_back_at]
     if same := next((other for other in in_force if is_same(label, other)), None):
         return Labelled(same)
     before = {alert.id: alert.status for alert in dossier.alerts}
-    wrong = [other for other in in_force if corrects(dossiers, label, other, dated=dated)]
-    take_back(dossiers, wrong, own, actor=label.actor, at=label.received_at)
-    labels.add(dossiers.connection, label)
-    own.append(label)
+    wrong = [other for other in in_force if corrects(dossiers, label, other)]
+    take_back(dossiers, wrong, own, actor=label.actor, at=at)
+    if retried := next((other for other in in_force if is_retry(label, other)), None):
+        label = retried
+    else:
+        labels.add(dossiers.connection, label)
+        own.append(label)
     dossiers.touch(label.merchant_id)
     dossier.labelled_fraud = convicts(own)
     for alert in list(dossier.alerts):
         if settles(dossiers, label, alert):
-            settle(dossiers, label, alert, label.received_at)
+            settle(dossiers, label, alert, at)
             dossiers.flush()
     settled = [a for a in dossier.alerts if before.get(a.id, a.status) != a.status]
-    return Labelled(label, is_new=True, settled=settled, taken_back=wrong)
+    return Labelled(label, is_new=not retried, settled=settled, taken_back=wrong)
 
 
-def add_once(dossiers: Dossiers, label: Label, own: list[Label], *, dated: bool) -> Labelled:
+def add_once(dossiers: Dossiers, label: Label, own: list[Label]) -> Labelled:
     """As `add`, unless the label was ever stored. One without a date is known by what it says."""
     for other in reversed(own):
-        if is_same(label, other) if dated else (other.label, other.source) == (label.label, "late"):
+        if (
+            is_same(label, other)
+            if label.dated
+            else (other.label, other.source) == (label.label, "late")
+        ):
             return Labelled(other)
-    return add(dossiers, label, own, dated=dated)
+    return add(dossiers, label, own)
 
 
 def convicts(own: list[Label]) -> bool:

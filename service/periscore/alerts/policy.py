@@ -175,25 +175,20 @@ class AlertPolicy:
             labelling.reinstate(dossiers, dossiers[merchant_id], actor=actor, note=note, at=at)
         return dossiers[merchant_id].standing
 
-    def label(self, connection: Connection, label: Label, *, dated: bool = True) -> Labelled:
-        """A legitimate label that is not `dated` corrects every fraud label of the merchant."""
+    def label(self, connection: Connection, label: Label) -> Labelled:
+        """Store a label, take back those that it contradicts, and settle alerts."""
         with self._changing(connection, [label.merchant_id]) as dossiers:
             own = labels.find(connection, label.merchant_id)
-            return labelling.add(dossiers, label, own, dated=dated)
+            return labelling.add(dossiers, label, own)
 
-    def import_labels(
-        self, connection: Connection, new: Sequence[Label], *, dated: bool = True
-    ) -> list[Labelled]:
+    def import_labels(self, connection: Connection, new: Sequence[Label]) -> list[Labelled]:
         """As `label`, but one that was taken back stays so: an old file must not bring it back."""
         merchant_ids = {label.merchant_id for label in new}
         with self._changing(connection, merchant_ids) as dossiers:
             known = defaultdict(list)
             for label in labels.of_merchants(connection, merchant_ids):
                 known[label.merchant_id].append(label)
-            return [
-                labelling.add_once(dossiers, label, known[label.merchant_id], dated=dated)
-                for label in new
-            ]
+            return [labelling.add_once(dossiers, label, known[label.merchant_id]) for label in new]
 
     def take_back(
         self, connection: Connection, label_id: int, *, actor: str, at: datetime

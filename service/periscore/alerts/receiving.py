@@ -23,10 +23,10 @@ def receive(dossiers: Dossiers, records: Sequence[Record]) -> None:
             if record.alerting:
                 new.append(record)
         elif record.day:
-            if not differs(record, row) and not adds_a_cause(record, row):
+            if differs(record, row) or adds_a_cause(record, row):
+                correct(dossiers, record, row)
+            else:
                 repeats.append(record)
-            elif not correct(dossiers, record, row):
-                new.append(record)
     decisions.note_repeats(dossiers.connection, repeats)
     flags.place_all(dossiers, new)
 
@@ -68,8 +68,8 @@ def adds_a_cause(record: Record, row: RowMapping) -> bool:
     return (record.flagged and not row["flagged"]) or not set(record.rules) <= set(row["rules"])
 
 
-def correct(dossiers: Dossiers, record: Record, row: RowMapping) -> bool:
-    """Replace a row under its alert. False if it is worse than a verdict on that alert covers."""
+def correct(dossiers: Dossiers, record: Record, row: RowMapping) -> None:
+    """Replace a row under its alert. One that the alert's verdict does not cover gets another."""
     alert = dossiers.alert(row["alert_id"])
     stays = (
         not record.alerting
@@ -81,7 +81,8 @@ def correct(dossiers: Dossiers, record: Record, row: RowMapping) -> bool:
     dossiers.log(alert, Event(record.received_at, SERVICE, "corrected", note=note))
     if not stays:
         closing.reassess(dossiers, alert, leaving=[record])
-        return False
+        flags.place_all(dossiers, [record])
+        return
     placed = decisions.Placed(record, alert.id, alert.version, row["quiet"])
     decisions.put(dossiers.connection, [placed])
     closing.reassess(dossiers, alert)
@@ -90,4 +91,3 @@ def correct(dossiers: Dossiers, record: Record, row: RowMapping) -> bool:
             dossiers, alert, "The row that it rested on was corrected.", record.received_at
         )
     holding.hold_if_called_for(dossiers, alert, record)
-    return True

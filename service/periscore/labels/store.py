@@ -38,6 +38,11 @@ class Label:
     taken_back_by: str | None = None
     reinstated_at: datetime | None = None
 
+    @property
+    def dated(self) -> bool:
+        """A label that came without a time is as of its receipt, and about the merchant as such."""
+        return self.as_of != self.received_at
+
     def covers(self, first: datetime, last: datetime, window: timedelta) -> bool:
         """Whether the label speaks of a merchant's behaviour between two times.
 

@@ -147,7 +147,7 @@ async def add_label(
     label = Label(
         body.merchant_id, body.label, body.as_of or at, "late", caller.name, at, body.note
     )
-    done = await database.write(partial(policy.label, label=label, dated=body.as_of is not None))
+    done = await database.write(partial(policy.label, label=label))
     return LabelResponse(
         id=done.label.id,
         merchant_id=label.merchant_id,

@@ -1,0 +1,1 @@
+from tests.support.stories import connection, empty_database, shop  # noqa: F401

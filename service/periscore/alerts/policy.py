@@ -228,13 +228,3 @@ class AlertPolicy:
                 merchant_id, answer, decision["as_of"], source, actor, at, note or None, decision_id
             )
             return labelling.add(dossiers, label, own).label
-
-
-def annotate(connection: Connection, alert_ids: Collection[int], event: Event) -> None:
-    policy, versions = AlertPolicy(Settings()), dict.fromkeys(alert_ids)
-    if event.action == "note":
-        for id_ in alert_ids:
-            policy.note(connection, id_, actor=event.actor, note=event.note or "", at=event.at)
-    else:
-        act = policy.claim if event.action == "claimed" else policy.unclaim
-        act(connection, versions, actor=event.actor, at=event.at)

@@ -87,9 +87,3 @@ def of_merchants(connection: Connection, merchant_ids: Collection[str]) -> list[
     """Oldest first, with those that were taken back."""
     query = SELECT.where(labels.c.merchant_id.in_(merchant_ids))
     return [Label(*row) for row in connection.execute(query)]
-
-
-def audit_queue(connection: Connection, since: datetime, limit: int):  # type: ignore[no-untyped-def]
-    from periscore.labels.audits import waiting
-
-    return waiting(connection, limit)

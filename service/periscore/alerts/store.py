@@ -9,7 +9,6 @@ from sqlalchemy import Connection, bindparam, func, insert, select, update
 from periscore.alerts.alert import Alert, Event
 from periscore.database.tables.alerts import alert_events, alerts
 from periscore.errors import NotFoundError
-from periscore.merchants.store import lock_merchants as lock_merchants
 
 FIELDS = [field.name for field in fields(Alert)]
 EVENT_FIELDS = [field.name for field in fields(Event)]

@@ -155,7 +155,7 @@ class Dossiers:
         self._written = {alert.id: copy(alert) for alert in everything}
         self._alerts = {alert.id: alert for alert in everything}
         store.add_events(self.connection, self._events)
-        placed = [decisions.Placed(r, alert.id, *rest) for r, alert, *rest in self._placed]
+        placed = [decisions.Placed(r, a.id, version, quiet) for r, a, version, quiet in self._placed]
         decisions.put(self.connection, placed)
         self._events, self._placed = [], []
 

@@ -27,8 +27,8 @@ LABELLED_FRAUD = exists().where(
     labels.c.taken_back_at.is_(None),
     labels.c.reinstated_at.is_(None),
 )
-STATES = select(*merchants.c["id", "standing", "alert_id", "hold_id", "erased_at"], LABELLED_FRAUD)
-STATES = STATES.where(AMONG)
+STATES = select(*merchants.c["id", "standing", "alert_id", "hold_id", "erased_at"])
+STATES = STATES.add_columns(LABELLED_FRAUD.label("labelled_fraud")).where(AMONG)
 # SQLite takes 32,766 values a statement.
 IDS_AT_ONCE = 10_000
 LAST_CHARACTER = "\U0010ffff"
@@ -138,7 +138,7 @@ def put(connection: Connection, rows: Sequence[Mapping[str, Any]]) -> None:
 
 def states(connection: Connection, merchant_ids: Collection[str]) -> dict[str, State]:
     return {
-        row[0]: State(Standing.of(*row[:4]), *row[4:])
+        row.id: State(Standing.of(*row[:4]), row.erased_at, row.labelled_fraud)
         for row in connection.execute(STATES, {"ids": list(merchant_ids)})
     }
 

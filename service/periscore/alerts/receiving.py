@@ -23,7 +23,7 @@ def receive(dossiers: Dossiers, records: Sequence[Record]) -> None:
             if record.alerting:
                 new.append(record)
         elif record.day:
-            if differs(record, row) or adds_a_cause(record, row):
+            if differs(record, decisions.as_record(row)) or adds_a_cause(record, row):
                 correct(dossiers, record, row)
             else:
                 repeats.append(record)
@@ -38,7 +38,7 @@ def one_each(records: Sequence[Record]) -> list[Record]:
         earlier = chosen.get(record.id)
         if (
             earlier is None
-            or (record.day and earlier.features != record.features)
+            or (record.day and differs(record, earlier))
             or (record.alerting and not earlier.alerting)
         ):
             chosen[record.id] = record
@@ -53,15 +53,15 @@ def is_erased(dossiers: Dossiers, record: Record) -> bool:
 def is_outdated(record: Record, row: RowMapping) -> bool:
     """Whether it is an older version of a day's row, from a spool."""
     older = record.day is not None and record.received_at < decisions.last_received(row)
-    return older and (row["alert_id"] is not None or differs(record, row))
+    return older and (row["alert_id"] is not None or differs(record, decisions.as_record(row)))
 
 
-def differs(record: Record, row: RowMapping) -> bool:
+def differs(record: Record, other: Record) -> bool:
     """Whether the values are others. The same row under another model or rate is no correction."""
-    if record.model == row["model"]:
-        return bool(record.features != row["features"])
-    shared = record.features.keys() & row["features"].keys()
-    return any(record.features[name] != row["features"][name] for name in shared)
+    if record.model == other.model:
+        return record.features != other.features
+    shared = record.features.keys() & other.features.keys()
+    return any(record.features[name] != other.features[name] for name in shared)
 
 
 def adds_a_cause(record: Record, row: RowMapping) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field
 
 from periscore.errors import FieldError, suggestion
 from periscore.fields import Name, Text
@@ -34,7 +34,7 @@ class Draft(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    name: Annotated[Name, StringConstraints(pattern=r"\S")] = Field(examples=["A large week"])
+    name: Name = Field(examples=["A large week"])
     when: list[Condition] = Field(min_length=1, max_length=MAX_CONDITIONS)
     then: Literal["alert", "hold"]
 

@@ -1,14 +1,14 @@
 """Features in words, for analysts. A name that is none of the measures' gives None."""
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, time, timedelta, tzinfo
 
 from periscore.features.catalogue import WINDOWED, Feature
 from periscore.features.definitions import AGES
-from periscore.features.measure import Measure, Selection
+from periscore.features.measure import Selection
+from periscore.features.phrasing import duration, grammatical, spelled
 from periscore.features.windows import (
     MINUTES_A_DAY,
     OLDEST_DAYS,
@@ -27,7 +27,7 @@ WHEN = {
     "24h": "in the last 24 hours",
     "1d": "that day",
     **{f"{days}d": f"in the last {days} days" for days in (3, 7, 30)},
-    "usual": "before the last 10 days",
+    "usual": f"before the last {USUAL.ago} days",
 }
 HOURS_IN = {"merchant_age_days": 24, "merchant_age_hours": 1}
 
@@ -43,16 +43,15 @@ class Evidence:
     def start(self, moment: datetime, zone: tzinfo) -> datetime:
         """`zone` is the one in which the features' days begin."""
         if isinstance(self.window, Days):
-            back = timedelta(days=self.window.days_back)
-            return datetime.combine(moment.astimezone(zone).date() - back, time(), zone).astimezone(
-                UTC
-            )
+            day = moment.astimezone(zone).date() - timedelta(days=self.window.days_back)
+            return datetime.combine(day, time(), zone).astimezone(UTC)
         minute = math.floor(moment.timestamp() / 60)
         return datetime.fromtimestamp(self.window.first_minute(minute) * 60, UTC)
 
 
 def evidence(name: str) -> Evidence | None:
-    if feature := WINDOWED.get(name):
+    """None also for a `_usual` feature, which no recent transaction is behind."""
+    if (feature := WINDOWED.get(name)) and feature.window != "usual":
         return Evidence(WINDOWS[feature.window], WHEN[feature.window], feature.measure.behind)
     return None
 
@@ -73,7 +72,8 @@ def describe(name: str) -> str | None:
         return None
     measure = feature.measure
     if feature.window == "usual":
-        return f"{measure.definition}, {'per day ' * (measure.kind == 'total')}in {USUAL_DAYS}."
+        within = "per day in" if measure.kind == "total" else "in"
+        return f"{measure.definition}, {within} {USUAL_DAYS}."
     text = f"{measure.definition}, {WHEN[feature.window]}"
     if feature.form == "surprise":
         return f"{text}: how unusual it is for this merchant. Beyond 3 or -3 is rare by chance."
@@ -86,26 +86,6 @@ def describe(name: str) -> str | None:
 def known(values: Values, name: str) -> float | None:
     value = values.get(name)
     return float(value) if isinstance(value, int | float) and math.isfinite(value) else None
-
-
-def duration(minutes: float) -> str:
-    for unit, length in (("days", MINUTES_A_DAY), ("hours", 60), ("minutes", 1)):
-        if minutes >= 2 * length:
-            return f"{minutes / length:.0f} {unit}"
-    return f"{minutes * 60:.0f} seconds" if minutes >= 2 / 60 else "a second or less"
-
-
-def spelled(measure: Measure, value: float) -> str:
-    if measure.unit == "minutes":
-        return duration(value)
-    if measure.unit == "factor":
-        return f"{math.exp(min(value, 30)):,.1f}"
-    if measure.unit == "percent":
-        percent = max(round(value * 100, 2), 0.0)
-        return f"{percent:,.0f}%" if percent >= 10 else f"{percent:.2g}%"
-    if measure.unit == "money":
-        return f"{value:,.0f}" if abs(value) >= 100 or value == 0 else f"{value:.2f}"
-    return "under 1" if 0 < value < 0.75 else f"{value:,.0f}"
 
 
 def days_in(window: Window) -> float:
@@ -128,7 +108,8 @@ def own_past(feature: Feature, value: float, values: Values) -> str | None:
         return None
     if measure.kind == "total":
         usual *= days_in(WINDOWS[feature.window])
-    return f"usually {'at most ' * (measure.part == 'largest')}{spelled(measure, usual)}"
+    usually = "usually at most" if measure.part == "largest" else "usually"
+    return f"{usually} {spelled(measure, usual)}"
 
 
 def declines_beside(feature: Feature, values: Values) -> tuple[str, str]:
@@ -138,10 +119,8 @@ def declines_beside(feature: Feature, values: Values) -> tuple[str, str]:
     if feature.measure.name != "txn_count" or rate is None or rate < max(0.2, 2 * (usual or 0)):
         return "", ""
     measure = WINDOWED[name].measure
-    return (
-        f", {spelled(measure, rate)} declined",
-        "" if usual is None else f", and {spelled(measure, usual)}",
-    )
+    usually = "" if usual is None else f", and {spelled(measure, usual)}"
+    return f", {spelled(measure, rate)} declined", usually
 
 
 def age_sentence(hours: float) -> str:
@@ -152,23 +131,20 @@ def age_sentence(hours: float) -> str:
     return f"A new merchant: its first transaction was {duration(hours * 60)} earlier."
 
 
-def agreeing(text: str) -> str:
-    """With the singular after 1."""
-    text = re.sub(r"(?<![\d,.])1 ((?:different )?\w+?)(ies|s)\b", singular, text)
-    return (
-        text.replace(" were ", " was ", 1).replace("was refunds", "was a refund")
-        if text.startswith("1 ")
-        else text
-    )
-
-
-def singular(match: re.Match[str]) -> str:
-    return f"1 {match[1]}{'y' * (match[2] == 'ies')}"
+def fact_of(feature: Feature, value: float, values: Values) -> str:
+    measure, when = feature.measure, WHEN[feature.window]
+    count = known(values, f"txn_count_{feature.window}")
+    if feature.window == "usual":
+        count, when = None, f"a day {when}" if measure.kind == "total" else when
+    counted = "its" if count is None else f"{count:,.0f}"
+    return grammatical(measure.says.format(value=spelled(measure, value), when=when, count=counted))
 
 
 def sentence(name: str, values: Values, typical: Values) -> str | None:
-    """What a row's `values` say of one feature, against the merchant's own past if they show it,
-    and otherwise against the `typical` merchant. None if they do not hold enough for that."""
+    """What a row's `values` say of one feature. None if they do not hold enough for that.
+
+    It is set against the merchant's own past if they show it, and otherwise against `typical`.
+    """
     if name in AGES:
         value = known(values, name)
         return None if value is None else age_sentence(value * HOURS_IN[name])
@@ -178,14 +154,7 @@ def sentence(name: str, values: Values, typical: Values) -> str | None:
     plain = Feature(measure, feature.window).name
     if (value := known(values, plain)) is None:
         return None
-    count = None if feature.window == "usual" else known(values, f"txn_count_{feature.window}")
-    fact = measure.says.format(
-        value=spelled(measure, value),
-        when="a day " * (feature.window == "usual" and measure.kind == "total")
-        + WHEN[feature.window],
-        count="its" if count is None else f"{count:,.0f}",
-    )
-    fact = agreeing(fact[0].upper() + fact[1:])
+    fact = fact_of(feature, value, values)
     declined, usually_declined = declines_beside(feature, values)
     if past := own_past(feature, value, values):
         return f"{fact}{declined}; {past}{usually_declined}."

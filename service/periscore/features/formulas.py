@@ -79,10 +79,10 @@ USUAL_TOTALS = [i for i, measure in enumerate(MEASURES) if measure.kind == "tota
 
 @dataclass(frozen=True)
 class Moments:
-    """The days since each merchant was first seen, whether it was trading before the data begins,
-    and the share of the day that has passed."""
+    """`age` is in days since the merchant was first seen, and `day_passed` a share of the day."""
 
     age: Whole
+    # Before the data begins.
     was_trading: Flags
     day_passed: Real
 

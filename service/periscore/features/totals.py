@@ -45,6 +45,7 @@ WENT_OUT = np.array(
     [[ROW.get(f"{link}_out_{days}", ROW[f"{link}_in_1"]) for days in LINKED] for link in LINKS]
 )
 PLAIN = [name for name in TOTALS if "_in_" not in name and "_out_" not in name]
+# Summed as it is, this counts the transactions that repeat a payer of their own week.
 PLAIN += ["payer_repeats_in_7"]
 PLAIN_ROWS = np.array([ROW[name] for name in PLAIN])
 

@@ -116,7 +116,7 @@ def test_evidence_starts_where_the_window_does(name, start):
 def test_evidence_is_of_the_transactions_that_the_measure_counts():
     assert evidence("dispute_rate_30d").selected.types == ("dispute",)
     assert evidence("decline_rate_1h").selected.declined is True
-    assert all(evidence(name) for name in WINDOWED)
+    assert all(bool(evidence(name)) != name.endswith("_usual") for name in WINDOWED)
 
 
 def test_the_docs_name_every_measure():

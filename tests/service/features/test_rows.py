@@ -131,7 +131,7 @@ def test_the_columns_depend_on_the_fields_alone():
     assert feature_names(Recipe().fields) == list(FEATURES)
 
 
-def test_a_young_merchant_gets_every_row_and_a_busy_one_few():
+def test_a_merchant_s_first_transactions_get_rows_and_few_of_a_flood_do():
     counts = table(burst(0, 5000), live=True)["txn_count_1d"]
     assert counts[:8].to_list() == [1, 2, 3, 4, 5, 6, 8, 10]
     assert len(counts) < 60

@@ -1,0 +1,45 @@
+"""A measure's value as a person would say it."""
+
+import math
+import re
+
+from periscore.features.measure import Measure
+from periscore.features.windows import MINUTES_A_DAY
+
+ONE_OF_SEVERAL = re.compile(r"(?<![\d,.])1 ((?:different )?\w+?)(ies|s)\b")
+LARGEST_LOG = 30
+
+
+def duration(minutes: float) -> str:
+    for unit, length in (
+        ("days", MINUTES_A_DAY),
+        ("hours", 60),
+        ("minutes", 1),
+        ("seconds", 1 / 60),
+    ):
+        if minutes >= 2 * length:
+            return f"{minutes / length:.0f} {unit}"
+    return "a second or so"
+
+
+def spelled(measure: Measure, value: float) -> str:
+    if measure.unit == "minutes":
+        return duration(value)
+    if measure.unit == "factor":
+        return f"{math.exp(min(value, LARGEST_LOG)):,.1f}"
+    if measure.unit == "percent":
+        percent = abs(round(value * 100, 2))
+        return f"{percent:,.0f}%" if percent >= 10 else f"{percent:.2g}%"
+    if measure.unit == "money":
+        return f"{value:,.0f}" if abs(value) >= 100 or value == 0 else f"{value:.2f}"
+    return "under 1" if 0 < value < 0.75 else f"{value:,.0f}"
+
+
+def singular(match: re.Match[str]) -> str:
+    return f"1 {match[1]}y" if match[2] == "ies" else f"1 {match[1]}"
+
+
+def grammatical(text: str) -> str:
+    """With a capital, and the singular after 1."""
+    text = ONE_OF_SEVERAL.sub(singular, text[0].upper() + text[1:])
+    return text.replace(" were ", " was ", 1) if text.startswith("1 ") else text

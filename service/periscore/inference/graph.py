@@ -25,8 +25,6 @@ class Graph:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         options.add_session_config_entry("session.inter_op.allow_spinning", "0")
-        # Planning memory again for each batch size costs more than it saves.
-        options.enable_mem_pattern = False
         options.log_severity_level = 4
         self.session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self._input = self.session.get_inputs()[0].name

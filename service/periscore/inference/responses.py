@@ -62,4 +62,5 @@ class Responses:
         guess = score + slope * (rows - start)
         guess[rows == self._typical] = np.nan
         # NaN sorts last, so missing and typical values come after all the others.
-        return (-guess).argsort(1, kind="stable")[:, :count]
+        order: NDArray[np.intp] = (-guess).argsort(1, kind="stable")
+        return order[:, :count]

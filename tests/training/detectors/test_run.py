@@ -21,7 +21,7 @@ def test_a_gpu_without_kernels_is_passed_over_or_refused_with_the_cause(monkeypa
 
 def test_small_and_wide_tables_get_fewer_steps_but_the_paper_preset_keeps_its_epochs():
     shapes = [(100, 10), (2000, 10), (10**6, 10), (10**6, 2000)]
-    assert [count_steps(*shape, ImadSettings()) for shape in shapes] == [200, 480, 1500, 375]
+    assert [count_steps(*shape, ImadSettings()) for shape in shapes] == [200, 320, 1500, 375]
     assert count_steps(256_000, 2000, PAPER) == 30_000
 
 

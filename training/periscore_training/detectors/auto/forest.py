@@ -45,7 +45,7 @@ class Forest(nn.Module):
         if not torch.onnx.is_in_onnx_export():
             return self.members(raw).mean(1)
         trees = tree_attributes(self._boosters, self._columns.learned)
-        logit: Tensor = TreeEnsemble.apply(self._columns(raw), trees)
+        logit: Tensor = TreeEnsemble.apply(self._columns(raw), trees)  # type: ignore[no-untyped-call]
         return logit.view(-1) - float(np.mean(self._priors))
 
 

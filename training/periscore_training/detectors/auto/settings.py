@@ -15,11 +15,11 @@ class NetworkSettings:
     learner: LearnerSettings = LearnerSettings(hidden=16)
     rarity: float = 1000.0
     l2: float = 0.012
-    learning_rate: float = 5e-3
+    learning_rate: float = 6e-3
     frauds: int = 64
     ordinary: int = 192
     epochs: int = 5
-    min_steps: int = 60
+    min_steps: int = 40
     steps: int = 160
 
 

@@ -29,7 +29,7 @@ class ImadSettings:
     learning_rate: float = 1e-3
     annealed: bool = True
     batch: int = 128
-    epochs: int = 30
+    epochs: int = 20
     min_steps: int = 200
     max_steps: int | None = 1500
 
@@ -45,6 +45,7 @@ PAPER = ImadSettings(
     learning_rate=1e-4,
     annealed=False,
     batch=256,
+    epochs=30,
     min_steps=1,
     max_steps=None,
 )

@@ -68,6 +68,11 @@ class Alert:
     reinstated_at: datetime | None = None
     seen: Seen | None = None
 
+    @property
+    def is_fraud(self) -> bool:
+        """Whether it gives its merchant a standing of fraud."""
+        return self.status == "fraud" and not self.reinstated_at
+
     def is_near(self, first: datetime, last: datetime) -> bool:
         """Whether flags between two times could be of this episode."""
         return self.first_as_of - EPISODE_GAP < last and first < self.last_as_of + EPISODE_GAP

@@ -6,15 +6,15 @@ from typing import cast
 
 from periscore.alerts import flags, hits, holding, store
 from periscore.alerts.alert import SERVICE, Alert, Event, Verdict
-from periscore.alerts.dossier import Dossiers
+from periscore.alerts.locked import LockedMerchants
 from periscore.alerts.seen import news_in, seen_in
 from periscore.decisions.record import Record
 
 
-def reassess(dossiers: Dossiers, alert: Alert, leaving: Sequence[Record] = ()) -> None:
+def reassess(locked: LockedMerchants, alert: Alert, leaving: Sequence[Record] = ()) -> None:
     """Work the alert's figures out again from its hits. With none it keeps what it last showed."""
     gone = {record.id for record in leaving}
-    records = [r for r in hits.after(dossiers.connection, alert.id) if r.id not in gone]
+    records = [r for r in hits.after(locked.connection, alert.id) if r.id not in gone]
     alert.hits = 0
     if not records:
         return
@@ -26,15 +26,15 @@ def reassess(dossiers: Dossiers, alert: Alert, leaving: Sequence[Record] = ()) -
         alert.reason = alert.money_at_risk = None
     if alert.source == "model" and alert.status == "open" and not any(r.flagged for r in records):
         alert.source = "rule"
-    flags.take_in(dossiers, alert, records)
+    flags.take_in(locked, alert, records)
 
 
-def unseen(dossiers: Dossiers, alert: Alert, version: int) -> list[tuple[Record, str]]:
+def unseen(locked: LockedMerchants, alert: Alert, version: int) -> list[tuple[Record, str]]:
     """The hits that show more than a version of the alert did, and what each one shows."""
-    later = list(hits.after(dossiers.connection, alert.id, version))
-    shown = hits.shown_at(dossiers.connection, alert.id, version) if later else []
+    later = list(hits.after(locked.connection, alert.id, version))
+    shown = hits.shown_at(locked.connection, alert.id, version) if later else []
     seen = seen_in(shown)
-    horizon = max((r.as_of for r in shown), default=alert.opened_at) + flags.reach(dossiers)
+    horizon = max((r.as_of for r in shown), default=alert.opened_at) + flags.reach(locked)
     found = [
         (record, news_in(record, seen) or ("later days" if record.as_of >= horizon else None))
         for record in later
@@ -42,79 +42,79 @@ def unseen(dossiers: Dossiers, alert: Alert, version: int) -> list[tuple[Record,
     return [(record, news) for record, news in found if news]
 
 
-def close(dossiers: Dossiers, alert: Alert, event: Event) -> None:
+def close(locked: LockedMerchants, alert: Alert, event: Event) -> None:
     """Apply a verdict or a label, and add it to the history."""
     event.seen_version = alert.version if event.seen_version is None else event.seen_version
-    dossiers.log(alert, event)
+    locked.log(alert, event)
     if event.action == "verdict":
         alert.judged_at = alert.judged_at or event.at
-    apply(dossiers, alert, event)
+    apply(locked, alert, event)
 
 
-def apply(dossiers: Dossiers, alert: Alert, event: Event) -> None:
+def apply(locked: LockedMerchants, alert: Alert, event: Event) -> None:
     """Hits that are worse than what was seen are not cleared with it: they get another alert."""
-    connection, dossier = dossiers.connection, dossiers[alert.merchant_id]
+    connection, merchant = locked.connection, locked[alert.merchant_id]
     version = event.seen_version or 0
-    woken = alert.status == "legitimate" and hits.end_quiet(connection, alert.id, alert.version)
+    was_quiet = alert.status == "legitimate" and hits.end_quiet(connection, alert.id, alert.version)
     alert.status, alert.closed_by = cast("Verdict", event.value), event.actor
     alert.closed_at, alert.label_id = alert.closed_at or event.at, event.label_id
     alert.seen = seen_in(hits.shown_at(connection, alert.id, version))
     alert.quiet_until = alert.reinstated_at = None
-    worse = [] if alert.status == "fraud" else [r for r, _ in unseen(dossiers, alert, version)]
-    if worse or woken:
-        reassess(dossiers, alert, worse)
+    worse = [] if alert.status == "fraud" else [r for r, _ in unseen(locked, alert, version)]
+    if worse or was_quiet:
+        reassess(locked, alert, worse)
     if alert.status == "legitimate" and event.action == "verdict":
         start = min(event.at, alert.last_as_of + flags.STILL_CURRENT)
-        alert.quiet_until = start + timedelta(days=dossiers.settings.quiet_days)
+        alert.quiet_until = start + timedelta(days=locked.settings.quiet_days)
     if worse:
-        flags.place_all(dossiers, worse)
-    if alert.status == "legitimate" and dossier.hold and (dossier.hold.alert_id or 0) <= alert.id:
+        flags.place_all(locked, worse)
+    if alert.status == "legitimate" and merchant.hold and (merchant.hold.alert_id or 0) <= alert.id:
         note = f"Alert {alert.id} was found legitimate."
-        holding.release_automatic(dossiers, dossier, actor=event.actor, note=note, at=event.at)
+        holding.release_automatic(locked, merchant, actor=event.actor, note=note, at=event.at)
 
 
-def last_closing(dossiers: Dossiers, alert: Alert) -> Event | None:
-    events = reversed(store.history(dossiers.connection, alert.id))
+def last_closing(locked: LockedMerchants, alert: Alert) -> Event | None:
+    events = reversed(store.history(locked.connection, alert.id))
     return next((e for e in events if e.action in ("verdict", "label") and not e.undone), None)
 
 
-def restore(dossiers: Dossiers, alert: Alert, *, actor: str, note: str, at: datetime) -> None:
+def restore(locked: LockedMerchants, alert: Alert, *, actor: str, note: str, at: datetime) -> None:
     """Return the alert to the last verdict or label in its history that was not undone."""
-    standing = [e for e in store.history(dossiers.connection, alert.id) if not e.undone]
+    standing = [e for e in store.history(locked.connection, alert.id) if not e.undone]
     alert.judged_at = next((e.at for e in standing if e.action == "verdict"), None)
-    if earlier := last_closing(dossiers, alert):
-        dossiers.log(alert, Event(at, actor, "restored", earlier.value, note))
-        apply(dossiers, alert, earlier)
+    if earlier := last_closing(locked, alert):
+        locked.log(alert, Event(at, actor, "restored", earlier.value, note))
+        apply(locked, alert, earlier)
     else:
-        reopen(dossiers, alert, Event(at, actor, "reopened", note=note))
+        reopen(locked, alert, Event(at, actor, "reopened", note=note))
 
 
-def reopen(dossiers: Dossiers, alert: Alert, event: Event) -> None:
+def reopen(locked: LockedMerchants, alert: Alert, event: Event) -> None:
     """A merchant has one open alert, so if there is another, that one takes over the hits."""
-    connection, other = dossiers.connection, dossiers[alert.merchant_id].open_alert
+    connection, other = locked.connection, locked[alert.merchant_id].open_alert
     hits.end_quiet(connection, alert.id, alert.version + 1)
     alert.closed_at = alert.closed_by = alert.quiet_until = None
     alert.label_id = alert.reinstated_at = alert.seen = None
     records = list(hits.after(connection, alert.id))
     if other:
         alert.hits = 0
-        withdraw(dossiers, alert, f"{event.note} Alert {other.id} has its decisions.", event.at)
-        flags.place_all(dossiers, records)
+        withdraw(locked, alert, f"{event.note} Alert {other.id} has its decisions.", event.at)
+        flags.place_all(locked, records)
         return
     alert.status = "open"
-    reassess(dossiers, alert)
+    reassess(locked, alert)
     if not records and alert.source != "person":
-        withdraw(dossiers, alert, f"{event.note} Its decisions have been corrected.", event.at)
+        withdraw(locked, alert, f"{event.note} Its decisions have been corrected.", event.at)
         return
-    dossiers.log(alert, event)
+    locked.log(alert, event)
     for record in records:
-        holding.hold_if_called_for(dossiers, alert, record)
+        holding.hold_if_called_for(locked, alert, record)
 
 
-def withdraw(dossiers: Dossiers, alert: Alert, note: str, at: datetime) -> None:
+def withdraw(locked: LockedMerchants, alert: Alert, note: str, at: datetime) -> None:
     alert.status, alert.closed_at, alert.closed_by = "withdrawn", at, SERVICE
-    dossiers.log(alert, Event(at, SERVICE, "withdrawn", note=note))
-    dossier = dossiers[alert.merchant_id]
-    if dossier.hold and dossier.hold.alert_id == alert.id:
+    locked.log(alert, Event(at, SERVICE, "withdrawn", note=note))
+    merchant = locked[alert.merchant_id]
+    if merchant.hold and merchant.hold.alert_id == alert.id:
         note = f"Alert {alert.id} was withdrawn."
-        holding.release_automatic(dossiers, dossier, actor=SERVICE, note=note, at=at)
+        holding.release_automatic(locked, merchant, actor=SERVICE, note=note, at=at)

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from periscore.alerts import closing, holding, store
 from periscore.alerts.alert import Alert, Event
-from periscore.alerts.dossier import Dossier, Dossiers
+from periscore.alerts.locked import LockedMerchant, LockedMerchants
 from periscore.changes import store as changes
 from periscore.labels import store as labels
 from periscore.labels.store import SAME_DAY, Label
@@ -28,21 +28,21 @@ def is_same(label: Label, other: Label) -> bool:
 def is_retry(new: Label, old: Label) -> bool:
     """An undated fraud label that is sent twice in a day is stored once, so taken back at once."""
     undated = not new.dated and not old.dated and new.as_of - old.as_of < SAME_DAY
-    return undated and new.label == "fraud" and new.source == old.source and convicts([old])
+    return undated and new.label == "fraud" and new.source == old.source and says_fraud([old])
 
 
-def corrects(dossiers: Dossiers, new: Label, old: Label) -> bool:
+def corrects(locked: LockedMerchants, new: Label, old: Label) -> bool:
     """Whether two labels cannot both be true. An audit corrects only an audit."""
     if new.label == old.label or (new.source != "late" and old.source == "late"):
         return False
     if new.label == "fraud":
         return abs(new.as_of - old.as_of) < SAME_DAY
-    return not new.dated or new.covers(old.as_of, old.as_of, dossiers.settings.label_window)
+    return not new.dated or new.covers(old.as_of, old.as_of, locked.settings.label_window)
 
 
-def settles(dossiers: Dossiers, label: Label, alert: Alert) -> bool:
+def settles(locked: LockedMerchants, label: Label, alert: Alert) -> bool:
     """Only a late label that speaks of all of an open alert's days clears it."""
-    if not label.covers(alert.first_as_of, alert.last_as_of, dossiers.settings.label_window):
+    if not label.covers(alert.first_as_of, alert.last_as_of, locked.settings.label_window):
         return False
     if label.label == "fraud":
         return alert.status not in ("fraud", "withdrawn")
@@ -50,38 +50,38 @@ def settles(dossiers: Dossiers, label: Label, alert: Alert) -> bool:
     return alert.status == "open" and label.source == "late" and no_later_day
 
 
-def settle(dossiers: Dossiers, label: Label, alert: Alert, at: datetime) -> None:
+def settle(locked: LockedMerchants, label: Label, alert: Alert, at: datetime) -> None:
     note = f"As of {label.as_of:%Y-%m-%d %H:%M} UTC" + (f". {label.note}" if label.note else "")
     event = Event(at, label.actor, "label", label.label, note, label_id=label.id)
-    closing.close(dossiers, alert, event)
+    closing.close(locked, alert, event)
     alert.reinstated_at = label.reinstated_at
 
 
-def add(dossiers: Dossiers, label: Label, own: list[Label]) -> Labelled:
+def add(locked: LockedMerchants, label: Label, own: list[Label]) -> Labelled:
     """`own` are the merchant's labels, which this keeps up to date."""
-    dossier, at = dossiers[label.merchant_id], label.received_at
+    merchant, at = locked[label.merchant_id], label.received_at
     in_force = [other for other in own if not other.taken_back_at]
     if same := next((other for other in in_force if is_same(label, other)), None):
         return Labelled(same)
-    before = {alert.id: alert.status for alert in dossier.alerts}
-    wrong = [other for other in in_force if corrects(dossiers, label, other)]
-    take_back(dossiers, wrong, own, actor=label.actor, at=at)
+    before = {alert.id: alert.status for alert in merchant.alerts}
+    wrong = [other for other in in_force if corrects(locked, label, other)]
+    take_back(locked, wrong, own, actor=label.actor, at=at)
     if retried := next((other for other in in_force if is_retry(label, other)), None):
         label = retried
     else:
-        labels.add(dossiers.connection, label)
+        labels.add(locked.connection, label)
         own.append(label)
-    dossiers.touch(label.merchant_id)
-    dossier.labelled_fraud = convicts(own)
-    for alert in list(dossier.alerts):
-        if settles(dossiers, label, alert):
-            settle(dossiers, label, alert, at)
-            dossiers.flush()
-    settled = [a for a in dossier.alerts if before.get(a.id, a.status) != a.status]
+    locked.touch(label.merchant_id)
+    merchant.labelled_fraud = says_fraud(own)
+    for alert in list(merchant.alerts):
+        if settles(locked, label, alert):
+            settle(locked, label, alert, at)
+            locked.flush()
+    settled = [a for a in merchant.alerts if before.get(a.id, a.status) != a.status]
     return Labelled(label, is_new=not retried, settled=settled, taken_back=wrong)
 
 
-def add_once(dossiers: Dossiers, label: Label, own: list[Label]) -> Labelled:
+def add_once(locked: LockedMerchants, label: Label, own: list[Label]) -> Labelled:
     """As `add`, unless the label was ever stored. One without a date is known by what it says."""
     for other in reversed(own):
         if (
@@ -90,10 +90,10 @@ def add_once(dossiers: Dossiers, label: Label, own: list[Label]) -> Labelled:
             else (other.label, other.source) == (label.label, "late")
         ):
             return Labelled(other)
-    return add(dossiers, label, own)
+    return add(locked, label, own)
 
 
-def convicts(own: list[Label]) -> bool:
+def says_fraud(own: list[Label]) -> bool:
     return any(
         label.label == "fraud" and not label.taken_back_at and not label.reinstated_at
         for label in own
@@ -101,60 +101,60 @@ def convicts(own: list[Label]) -> bool:
 
 
 def take_back(
-    dossiers: Dossiers, wrong: list[Label], own: list[Label], *, actor: str, at: datetime
+    locked: LockedMerchants, wrong: list[Label], own: list[Label], *, actor: str, at: datetime
 ) -> None:
     """Each alert that the labels closed goes back to how it stood without them."""
     if not wrong:
         return
-    connection, dossier = dossiers.connection, dossiers[wrong[0].merchant_id]
+    connection, merchant = locked.connection, locked[wrong[0].merchant_id]
     for label in wrong:
         label.taken_back_at, label.taken_back_by = at, actor
-        store.undo_label(connection, [alert.id for alert in dossier.alerts], label.id)
+        store.undo_label(connection, [alert.id for alert in merchant.alerts], label.id)
         detail = f"The label of {label.label} as of {label.as_of:%Y-%m-%d}, from {label.actor}."
         changes.add(connection, actor, "label", "taken back", label.merchant_id, detail)
     labels.save(connection, wrong)
-    dossier.labelled_fraud = convicts(own)
+    merchant.labelled_fraud = says_fraud(own)
     ids = {label.id for label in wrong}
     # Newest first, so that it is the newest that stays open if several would.
-    for alert in [alert for alert in reversed(dossier.alerts) if alert.label_id in ids]:
-        if other := still_convicting(dossiers, alert, own):
-            settle(dossiers, other, alert, at)
+    for alert in [alert for alert in reversed(merchant.alerts) if alert.label_id in ids]:
+        if other := other_fraud_label(locked, alert, own):
+            settle(locked, other, alert, at)
         else:
-            closing.restore(dossiers, alert, actor=actor, note="Its label was taken back.", at=at)
-        dossiers.flush()
+            closing.restore(locked, alert, actor=actor, note="Its label was taken back.", at=at)
+        locked.flush()
 
 
-def still_convicting(dossiers: Dossiers, alert: Alert, own: list[Label]) -> Label | None:
+def other_fraud_label(locked: LockedMerchants, alert: Alert, own: list[Label]) -> Label | None:
     """A fraud label that would have closed the alert, had another not done so first."""
-    closed = closing.last_closing(dossiers, alert)
+    closed = closing.last_closing(locked, alert)
     if closed and closed.value == "fraud":
         return None
     since = closed.at if closed else alert.opened_at
     for label in own:
         in_force = label.label == "fraud" and not label.taken_back_at and label.received_at >= since
-        window = dossiers.settings.label_window
+        window = locked.settings.label_window
         if in_force and label.covers(alert.first_as_of, alert.last_as_of, window):
             return label
     return None
 
 
 def reinstate(
-    dossiers: Dossiers, dossier: Dossier, *, actor: str, note: str | None, at: datetime
+    locked: LockedMerchants, merchant: LockedMerchant, *, actor: str, note: str | None, at: datetime
 ) -> None:
     """End a standing of fraud. Its verdicts and labels stay true of their time."""
-    if not dossier.is_fraud:
+    if not merchant.is_fraud:
         return
-    connection, merchant_id = dossiers.connection, dossier.merchant_id
-    convicting = [label for label in labels.find(connection, merchant_id) if convicts([label])]
-    for label in convicting:
+    connection, merchant_id = locked.connection, merchant.merchant_id
+    in_force = [label for label in labels.find(connection, merchant_id) if says_fraud([label])]
+    for label in in_force:
         label.reinstated_at = at
-    labels.save(connection, convicting)
-    dossier.labelled_fraud = False
-    for alert in dossier.alerts:
-        if alert.status == "fraud" and not alert.reinstated_at:
+    labels.save(connection, in_force)
+    merchant.labelled_fraud = False
+    for alert in merchant.alerts:
+        if alert.is_fraud:
             alert.reinstated_at = at
-            dossiers.log(alert, Event(at, actor, "reinstated", note=note))
+            locked.log(alert, Event(at, actor, "reinstated", note=note))
     changes.add(connection, actor, "merchant", "reinstated", merchant_id, note)
     reason = "The merchant was reinstated."
-    holding.release_automatic(dossiers, dossier, actor=actor, note=reason, at=at)
-    dossiers.announce("merchant.reinstated", at, merchant_id, dossier.standing)
+    holding.release_automatic(locked, merchant, actor=actor, note=reason, at=at)
+    locked.announce("merchant.reinstated", at, merchant_id, merchant.standing)

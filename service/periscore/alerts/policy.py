@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 
 from periscore.alerts import closing, holding, labelling, receiving, store, verdicts
 from periscore.alerts.alert import Alert, Event, Verdict, new_alert
-from periscore.alerts.dossier import Dossiers
 from periscore.alerts.labelling import Labelled
+from periscore.alerts.locked import LockedMerchants
 from periscore.decisions import store as decisions
 from periscore.decisions.record import Record
 from periscore.errors import ConflictError
@@ -32,16 +32,18 @@ class AlertPolicy:
         self._settings = settings
 
     @contextmanager
-    def _changing(self, connection: Connection, merchants: Collection[str]) -> Iterator[Dossiers]:
-        dossiers = Dossiers(connection, self._settings, merchants)
-        yield dossiers
-        dossiers.save()
+    def _changing(
+        self, connection: Connection, merchants: Collection[str]
+    ) -> Iterator[LockedMerchants]:
+        locked = LockedMerchants(connection, self._settings, merchants)
+        yield locked
+        locked.save()
 
     def receive(self, connection: Connection, records: Sequence[Record]) -> None:
         """Store decisions that were flagged or met a rule, and corrected rows."""
         if records:
-            with self._changing(connection, {r.merchant_id for r in records}) as dossiers:
-                receiving.receive(dossiers, records)
+            with self._changing(connection, {r.merchant_id for r in records}) as locked:
+                receiving.receive(locked, records)
 
     def judge(
         self,
@@ -57,10 +59,10 @@ class AlertPolicy:
 
         A refusal comes before anything is written.
         """
-        with self._changing(connection, store.merchants_of(connection, versions)) as dossiers:
-            found = list(map(dossiers.alert, versions))
+        with self._changing(connection, store.merchants_of(connection, versions)) as locked:
+            found = list(map(locked.alert, versions))
             judged = {
-                a.id: verdicts.version_judged(dossiers, a, versions[a.id], verdict, actor)
+                a.id: verdicts.version_judged(locked, a, versions[a.id], verdict, actor)
                 for a in found
                 if a.status != verdict
             }
@@ -68,9 +70,9 @@ class AlertPolicy:
                 if alert.id in judged:
                     event = Event(at, actor, "verdict", verdict, note or None)
                     event.seen_version = judged[alert.id]
-                    closing.close(dossiers, alert, event)
+                    closing.close(locked, alert, event)
                 elif note:
-                    verdicts.add_note(dossiers, alert, Event(at, actor, "note", note=note))
+                    verdicts.add_note(locked, alert, Event(at, actor, "note", note=note))
         return found
 
     def undo(
@@ -97,17 +99,17 @@ class AlertPolicy:
         actor: str,
         at: datetime,
     ) -> list[Alert]:
-        with self._changing(connection, store.merchants_of(connection, versions)) as dossiers:
+        with self._changing(connection, store.merchants_of(connection, versions)) as locked:
             for alert_id, version in versions.items():
-                act(dossiers, dossiers.alert(alert_id), version, actor, at)
-        return list(map(dossiers.alert, versions))
+                act(locked, locked.alert(alert_id), version, actor, at)
+        return list(map(locked.alert, versions))
 
     def note(
         self, connection: Connection, alert_id: int, *, actor: str, note: str, at: datetime
     ) -> Alert:
-        with self._changing(connection, store.merchants_of(connection, [alert_id])) as dossiers:
-            alert = dossiers.alert(alert_id)
-            verdicts.add_note(dossiers, alert, Event(at, actor, "note", note=note))
+        with self._changing(connection, store.merchants_of(connection, [alert_id])) as locked:
+            alert = locked.alert(alert_id)
+            verdicts.add_note(locked, alert, Event(at, actor, "note", note=note))
         return alert
 
     def open_by_hand(
@@ -121,16 +123,16 @@ class AlertPolicy:
         money_at_risk: float | None = None,
     ) -> Alert:
         """If the merchant has an open alert, that one gets the note."""
-        with self._changing(connection, [merchant_id]) as dossiers:
-            if alert := dossiers[merchant_id].open_alert:
+        with self._changing(connection, [merchant_id]) as locked:
+            if alert := locked[merchant_id].open_alert:
                 if note:
-                    verdicts.add_note(dossiers, alert, Event(at, actor, "note", note=note))
+                    verdicts.add_note(locked, alert, Event(at, actor, "note", note=note))
             else:
                 alert = new_alert(merchant_id, "person", at, at)
                 alert.reason = (note or f"Opened by {actor}.")[:MAX_REASON]
                 alert.money_at_risk = money_at_risk
-                dossiers[merchant_id].alerts.append(alert)
-                dossiers.log(alert, Event(at, actor, "opened", note=note or None))
+                locked[merchant_id].alerts.append(alert)
+                locked.log(alert, Event(at, actor, "opened", note=note or None))
         return alert
 
     def hold(
@@ -142,9 +144,9 @@ class AlertPolicy:
         at: datetime,
         note: str | None = None,
     ) -> Standing:
-        with self._changing(connection, [merchant_id]) as dossiers:
-            holding.hold_by_hand(dossiers, dossiers[merchant_id], actor=actor, note=note, at=at)
-        return dossiers[merchant_id].standing
+        with self._changing(connection, [merchant_id]) as locked:
+            holding.hold_by_hand(locked, locked[merchant_id], actor=actor, note=note, at=at)
+        return locked[merchant_id].standing
 
     def release(
         self,
@@ -157,10 +159,10 @@ class AlertPolicy:
         hold_id: int | None = None,
     ) -> Standing:
         """With `hold_id`, a newer hold than that one is not released."""
-        with self._changing(connection, [merchant_id]) as dossiers:
-            dossier = dossiers[merchant_id]
-            holding.release_by_hand(dossiers, dossier, hold_id, actor=actor, note=note, at=at)
-        return dossier.standing
+        with self._changing(connection, [merchant_id]) as locked:
+            merchant = locked[merchant_id]
+            holding.release_by_hand(locked, merchant, hold_id, actor=actor, note=note, at=at)
+        return merchant.standing
 
     def reinstate(
         self,
@@ -171,33 +173,33 @@ class AlertPolicy:
         at: datetime,
         note: str | None = None,
     ) -> Standing:
-        with self._changing(connection, [merchant_id]) as dossiers:
-            labelling.reinstate(dossiers, dossiers[merchant_id], actor=actor, note=note, at=at)
-        return dossiers[merchant_id].standing
+        with self._changing(connection, [merchant_id]) as locked:
+            labelling.reinstate(locked, locked[merchant_id], actor=actor, note=note, at=at)
+        return locked[merchant_id].standing
 
     def label(self, connection: Connection, label: Label) -> Labelled:
         """Store a label, take back those that it contradicts, and settle alerts."""
-        with self._changing(connection, [label.merchant_id]) as dossiers:
+        with self._changing(connection, [label.merchant_id]) as locked:
             own = labels.find(connection, label.merchant_id)
-            return labelling.add(dossiers, label, own)
+            return labelling.add(locked, label, own)
 
     def import_labels(self, connection: Connection, new: Sequence[Label]) -> list[Labelled]:
         """As `label`, but one that was taken back stays so: an old file must not bring it back."""
         merchant_ids = {label.merchant_id for label in new}
-        with self._changing(connection, merchant_ids) as dossiers:
+        with self._changing(connection, merchant_ids) as locked:
             known = defaultdict(list)
             for label in labels.of_merchants(connection, merchant_ids):
                 known[label.merchant_id].append(label)
-            return [labelling.add_once(dossiers, label, known[label.merchant_id]) for label in new]
+            return [labelling.add_once(locked, label, known[label.merchant_id]) for label in new]
 
     def take_back(
         self, connection: Connection, label_id: int, *, actor: str, at: datetime
     ) -> Label:
         merchant_id = labels.get(connection, label_id).merchant_id
-        with self._changing(connection, [merchant_id]) as dossiers:
+        with self._changing(connection, [merchant_id]) as locked:
             own = labels.find(connection, merchant_id)
             wrong = [label for label in own if label.id == label_id]
-            labelling.take_back(dossiers, wrong, own, actor=actor, at=at)
+            labelling.take_back(locked, wrong, own, actor=actor, at=at)
         return labels.get(connection, label_id)
 
     def audit(
@@ -213,7 +215,7 @@ class AlertPolicy:
         """A merchant has one answer in a period. Only its author can replace it."""
         decision = decisions.get(connection, decision_id)
         merchant_id, source = decision["merchant_id"], audits.source_of(connection, decision)
-        with self._changing(connection, [merchant_id]) as dossiers:
+        with self._changing(connection, [merchant_id]) as locked:
             own = labels.find(connection, merchant_id)
             answers = [a for a in own if a.source != "late" and at - a.received_at < audits.PERIOD]
             for earlier in answers:
@@ -223,8 +225,8 @@ class AlertPolicy:
                     )
                 if earlier.label == answer:
                     return earlier
-            labelling.take_back(dossiers, answers, own, actor=actor, at=at)
+            labelling.take_back(locked, answers, own, actor=actor, at=at)
             label = Label(
                 merchant_id, answer, decision["as_of"], source, actor, at, note or None, decision_id
             )
-            return labelling.add(dossiers, label, own).label
+            return labelling.add(locked, label, own).label

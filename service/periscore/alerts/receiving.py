@@ -6,14 +6,14 @@ from sqlalchemy import RowMapping
 
 from periscore.alerts import closing, flags, holding
 from periscore.alerts.alert import SERVICE, Event
-from periscore.alerts.dossier import Dossiers
+from periscore.alerts.locked import LockedMerchants
 from periscore.decisions import store as decisions
 from periscore.decisions.record import Record
 
 
-def receive(dossiers: Dossiers, records: Sequence[Record]) -> None:
-    records = [r for r in one_each(records) if not is_erased(dossiers, r)]
-    stored = decisions.stored(dossiers.connection, [record.id for record in records])
+def receive(locked: LockedMerchants, records: Sequence[Record]) -> None:
+    records = [r for r in one_each(records) if not is_erased(locked, r)]
+    stored = decisions.stored(locked.connection, [record.id for record in records])
     new, repeats = [], []
     for record in records:
         row = stored.get(record.id)
@@ -24,11 +24,11 @@ def receive(dossiers: Dossiers, records: Sequence[Record]) -> None:
                 new.append(record)
         elif record.day:
             if differs(record, decisions.as_record(row)) or adds_a_cause(record, row):
-                correct(dossiers, record, row)
+                correct(locked, record, row)
             else:
                 repeats.append(record)
-    decisions.note_repeats(dossiers.connection, repeats)
-    flags.place_all(dossiers, new)
+    decisions.note_repeats(locked.connection, repeats)
+    flags.place_all(locked, new)
 
 
 def one_each(records: Sequence[Record]) -> list[Record]:
@@ -45,8 +45,8 @@ def one_each(records: Sequence[Record]) -> list[Record]:
     return sorted(chosen.values(), key=lambda record: record.received_at)
 
 
-def is_erased(dossiers: Dossiers, record: Record) -> bool:
-    erased_at = dossiers[record.merchant_id].erased_at
+def is_erased(locked: LockedMerchants, record: Record) -> bool:
+    erased_at = locked[record.merchant_id].erased_at
     return erased_at is not None and record.received_at <= erased_at
 
 
@@ -68,26 +68,26 @@ def adds_a_cause(record: Record, row: RowMapping) -> bool:
     return (record.flagged and not row["flagged"]) or not set(record.rules) <= set(row["rules"])
 
 
-def correct(dossiers: Dossiers, record: Record, row: RowMapping) -> None:
+def correct(locked: LockedMerchants, record: Record, row: RowMapping) -> None:
     """Replace a row under its alert. One that the alert's verdict does not cover gets another."""
-    alert = dossiers.alert(row["alert_id"])
+    alert = locked.alert(row["alert_id"])
     stays = (
         not record.alerting
         or alert.status == "open"
         or flags.in_episode(alert, record)
-        or (alert.status != "fraud" and flags.accounts_for(dossiers, alert, record))
+        or (alert.status != "fraud" and flags.accounts_for(locked, alert, record))
     )
     note = f"The row of {record.day} now scores {record.score:.2f}; it was {row['score']:.2f}."
-    dossiers.log(alert, Event(record.received_at, SERVICE, "corrected", note=note))
+    locked.log(alert, Event(record.received_at, SERVICE, "corrected", note=note))
     if not stays:
-        closing.reassess(dossiers, alert, leaving=[record])
-        flags.place_all(dossiers, [record])
+        closing.reassess(locked, alert, leaving=[record])
+        flags.place_all(locked, [record])
         return
     placed = decisions.Placed(record, alert.id, alert.version, row["quiet"])
-    decisions.put(dossiers.connection, [placed])
-    closing.reassess(dossiers, alert)
+    decisions.put(locked.connection, [placed])
+    closing.reassess(locked, alert)
     if alert.status == "open" and not alert.hits and alert.source != "person":
         closing.withdraw(
-            dossiers, alert, "The row that it rested on was corrected.", record.received_at
+            locked, alert, "The row that it rested on was corrected.", record.received_at
         )
-    holding.hold_if_called_for(dossiers, alert, record)
+    holding.hold_if_called_for(locked, alert, record)

@@ -5,10 +5,10 @@ from datetime import datetime
 
 from periscore.alerts import closing, store
 from periscore.alerts.alert import Alert, Event, Verdict
-from periscore.alerts.dossier import Dossiers
+from periscore.alerts.locked import LockedMerchants
 from periscore.errors import ConflictError
 
-Act = Callable[[Dossiers, Alert, int | None, str, datetime], None]
+Act = Callable[[LockedMerchants, Alert, int | None, str, datetime], None]
 
 LOOK_AGAIN = "Look at it again before you change it."
 CLAIMS = ("claimed", "released")
@@ -26,11 +26,11 @@ def stale(alert: Alert) -> ConflictError:
     )
 
 
-def check_current(dossiers: Dossiers, alert: Alert, version: int, actor: str) -> None:
+def check_current(locked: LockedMerchants, alert: Alert, version: int, actor: str) -> None:
     """Refuse if its status or a colleague's claim has changed since the version."""
     if version == alert.version:
         return
-    since = [e for e in store.history(dossiers.connection, alert.id) if e.version > version]
+    since = [e for e in store.history(locked.connection, alert.id) if e.version > version]
     if version > alert.version or any(
         event.action not in HARMLESS and not (event.action in CLAIMS and event.actor == actor)
         for event in since
@@ -43,17 +43,17 @@ def is_own(alert: Alert, actor: str) -> bool:
 
 
 def version_judged(
-    dossiers: Dossiers, alert: Alert, version: int | None, verdict: Verdict, actor: str
+    locked: LockedMerchants, alert: Alert, version: int | None, verdict: Verdict, actor: str
 ) -> int:
     """The version that a verdict is about. Raises if the verdict cannot stand on it."""
     if version is None:
         if alert.status == "open":
             return alert.version
-        if not is_own(alert, actor) or not (own := closing.last_closing(dossiers, alert)):
+        if not is_own(alert, actor) or not (own := closing.last_closing(locked, alert)):
             raise stale(alert)
         return own.seen_version or 0
-    check_current(dossiers, alert, version, actor)
-    if verdict != "fraud" and (worse := closing.unseen(dossiers, alert, version)):
+    check_current(locked, alert, version, actor)
+    if verdict != "fraud" and (worse := closing.unseen(locked, alert, version)):
         news = max(worse, key=lambda pair: pair[0].score)[1]
         raise ConflictError(
             f"Alert {alert.id} has got worse since you saw it, with {news}, and is at version "
@@ -62,36 +62,40 @@ def version_judged(
     return version
 
 
-def undo(dossiers: Dossiers, alert: Alert, version: int | None, actor: str, at: datetime) -> None:
+def undo(
+    locked: LockedMerchants, alert: Alert, version: int | None, actor: str, at: datetime
+) -> None:
     if version is not None:
-        check_current(dossiers, alert, version, actor)
+        check_current(locked, alert, version, actor)
     if alert.status in ("open", "withdrawn") or alert.label_id is not None:
         raise ConflictError(f"Alert {alert.id} has no verdict to undo.")
     if version is None and not is_own(alert, actor):
         raise stale(alert)
-    if newer := dossiers[alert.merchant_id].open_alert:
+    if newer := locked[alert.merchant_id].open_alert:
         raise ConflictError(
             f"Alert {newer.id} of this merchant has opened since. Change the verdict instead."
         )
-    store.undo_last_verdict(dossiers.connection, alert.id)
+    store.undo_last_verdict(locked.connection, alert.id)
     closing.restore(
-        dossiers, alert, actor=actor, note=f"The verdict of {alert.status} was undone.", at=at
+        locked, alert, actor=actor, note=f"The verdict of {alert.status} was undone.", at=at
     )
 
 
-def claim(dossiers: Dossiers, alert: Alert, version: int | None, actor: str, at: datetime) -> None:
+def claim(
+    locked: LockedMerchants, alert: Alert, version: int | None, actor: str, at: datetime
+) -> None:
     if alert.assignee == actor:
         return
     if alert.assignee:
         raise ConflictError(f"Alert {alert.id} is claimed by {alert.assignee}.")
     if version is not None:
-        check_current(dossiers, alert, version, actor)
+        check_current(locked, alert, version, actor)
     alert.assignee = actor
-    dossiers.log(alert, Event(at, actor, "claimed"))
+    locked.log(alert, Event(at, actor, "claimed"))
 
 
 def unclaim(
-    dossiers: Dossiers, alert: Alert, version: int | None, actor: str, at: datetime
+    locked: LockedMerchants, alert: Alert, version: int | None, actor: str, at: datetime
 ) -> None:
     """A colleague's claim can be released only by someone who has seen it."""
     if alert.assignee is None:
@@ -99,14 +103,14 @@ def unclaim(
     if alert.assignee != actor:
         if version is None:
             raise stale(alert)
-        check_current(dossiers, alert, version, actor)
+        check_current(locked, alert, version, actor)
     alert.assignee = None
-    dossiers.log(alert, Event(at, actor, "released"))
+    locked.log(alert, Event(at, actor, "released"))
 
 
-def add_note(dossiers: Dossiers, alert: Alert, event: Event) -> None:
+def add_note(locked: LockedMerchants, alert: Alert, event: Event) -> None:
     """Unless it is what the same person said last, as a retry's is."""
-    history = store.history(dossiers.connection, alert.id)
+    history = store.history(locked.connection, alert.id)
     said = [earlier.note for earlier in history if earlier.actor == event.actor]
     if said[-1:] != [event.note]:
-        dossiers.log(alert, event)
+        locked.log(alert, event)

@@ -81,7 +81,7 @@ def offer(connection: Connection, records: Sequence[Record], source: Source = "s
 
 
 def eligible(at: datetime) -> Select[Any]:
-    """Entries of merchants that nobody is reviewing or has judged, audited or convicted lately."""
+    """Entries of merchants that nobody is reviewing or has judged or audited lately, and no known fraud."""
     since, merchant_id = at - PERIOD, audit_list.c.merchant_id
     audited = exists().where(
         labels.c.merchant_id == merchant_id,

@@ -1,10 +1,10 @@
 from sqlalchemy import select
 
 from periscore.alerts import search
+from periscore.alerts.erasure import erase
 from periscore.database.tables import metadata
 from periscore.labels import audits
 from periscore.merchants import store as merchants
-from periscore.merchants.erasure import erase
 from tests.support.stories import Story
 
 

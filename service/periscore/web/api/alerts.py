@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, StrictInt
 
 from periscore.alerts import search
 from periscore.alerts.alert import Alert, Event, Verdict
-from periscore.alerts.case import open_case
+from periscore.alerts.detail import read_detail
 from periscore.clock import now
 from periscore.decisions.record import Record
 from periscore.decisions.store import as_record
@@ -103,10 +103,11 @@ async def get_alert(
     database: AppDatabase, explainer: AppExplainer, _caller: Analyst, alert_id: AlertId
 ) -> AlertDetail:
     """An alert with its decisions, reasons and history."""
-    case = await open_case(database, explainer, alert_id)
-    case.alert.reasons = case.reasons
-    decisions = list(map(as_record, case.decisions))
-    return AlertDetail(**asdict(case.alert), decisions=decisions, history=case.history)
+    detail = await database.read(partial(read_detail, alert_id=alert_id))
+    if detail.worst:
+        detail.alert.reasons = await explainer.of_stored(detail.worst)
+    decisions = list(map(as_record, detail.decisions))
+    return AlertDetail(**asdict(detail.alert), decisions=decisions, history=detail.history)
 
 
 @router.post("/alerts/{alert_id}/verdict", responses=documented(400, 404, 409, 413, 422))

@@ -1,4 +1,4 @@
-"""A merchant's alerts and hold in memory, while a transaction changes them.
+"""Merchants' alerts and holds in memory, while a transaction has them locked and changes them.
 
 Whatever follows from them is worked out here, once: standing, repeats, counts and webhooks.
 """
@@ -35,7 +35,7 @@ ANNOUNCED = {
 
 
 @dataclass
-class Dossier:
+class LockedMerchant:
     """`alerts` are oldest first. `labelled_fraud` says that a fraud label is in force."""
 
     merchant_id: str
@@ -50,8 +50,7 @@ class Dossier:
 
     @property
     def is_fraud(self) -> bool:
-        confirmed = (a.status == "fraud" and not a.reinstated_at for a in self.alerts)
-        return self.labelled_fraud or any(confirmed)
+        return self.labelled_fraud or any(alert.is_fraud for alert in self.alerts)
 
     @property
     def standing(self) -> Standing:
@@ -81,14 +80,14 @@ class Dossier:
                     break
 
 
-class Dossiers:
-    """Those of some merchants, who stay locked until the transaction ends."""
+class LockedMerchants:
+    """They stay locked until the transaction ends. Nothing counts as changed before `save`."""
 
     def __init__(self, connection: Connection, settings: Settings, ids: Collection[str]) -> None:
         self.connection, self.settings = connection, settings
         merchants.lock_merchants(connection, ids)
         self._states = merchants.states(connection, ids)
-        self._dossiers = {id_: Dossier(id_) for id_ in ids}
+        self._merchants = {id_: LockedMerchant(id_) for id_ in ids}
         for id_, state in self._states.items():
             self[id_].labelled_fraud, self[id_].erased_at = state.labelled_fraud, state.erased_at
         held = [s.standing.hold for s in self._states.values() if s.standing.hold is not None]
@@ -104,8 +103,8 @@ class Dossiers:
         self._messages: list[outbox.Message] = []
         self._touched: set[str] = set()
 
-    def __getitem__(self, merchant_id: str) -> Dossier:
-        return self._dossiers[merchant_id]
+    def __getitem__(self, merchant_id: str) -> LockedMerchant:
+        return self._merchants[merchant_id]
 
     def alert(self, alert_id: int) -> Alert:
         if alert_id not in self._alerts:
@@ -146,25 +145,27 @@ class Dossiers:
 
     def flush(self) -> None:
         """Write alerts, history and decisions, so that queries see them and new alerts have ids."""
-        everything = [alert for dossier in self._dossiers.values() for alert in dossier.alerts]
-        for dossier in self._dossiers.values():
-            dossier.limit_quiet()
-            dossier.mark_repeats()
+        everything = [alert for merchant in self._merchants.values() for alert in merchant.alerts]
+        for merchant in self._merchants.values():
+            merchant.limit_quiet()
+            merchant.mark_repeats()
         store.save(self.connection, [a for a in everything if a.id and a != self._written[a.id]])
         store.add(self.connection, [alert for alert in everything if not alert.id])
         self._written = {alert.id: copy(alert) for alert in everything}
         self._alerts = {alert.id: alert for alert in everything}
         store.add_events(self.connection, self._events)
-        placed = [decisions.Placed(r, a.id, version, quiet) for r, a, version, quiet in self._placed]
+        placed = [
+            decisions.Placed(r, a.id, version, quiet) for r, a, version, quiet in self._placed
+        ]
         decisions.put(self.connection, placed)
         self._events, self._placed = [], []
 
     def save(self) -> None:
         self.flush()
         changed = []
-        for id_, dossier in self._dossiers.items():
-            state, standing = self._states.get(id_), dossier.standing
-            used = id_ in self._touched or dossier.alerts or dossier.hold
+        for id_, merchant in self._merchants.items():
+            state, standing = self._states.get(id_), merchant.standing
+            used = id_ in self._touched or merchant.alerts or merchant.hold
             if standing != state.standing if state else used:
                 changed.append(standing)
         merchants.save_standings(self.connection, changed)

@@ -9,9 +9,10 @@ from functools import reduce
 import torch
 from torch import Tensor, nn
 
+from periscore_training.data.measured import places
 from periscore_training.detectors.choice import Detector, Preset, train_detector
 from periscore_training.detectors.merchant.channel import Channel
-from periscore_training.detectors.merchant.extremes import Extremes
+from periscore_training.detectors.merchant.extremes import WATCHED, Extremes
 from periscore_training.detectors.merchant.settings import MerchantSettings
 from periscore_training.detectors.merchant.surprises import (
     Change,
@@ -91,13 +92,13 @@ def train_merchant_detector(
         settings.labels_share * labelled / (labelled + settings.half_trust), settings.imad_share
     )
     extremes_share = max(settings.extremes_share, (1 - share) * settings.extremes_part)
-    others: dict[nn.Module, float] = {
-        Extremes(run.features, run.split.fitted_months): extremes_share
-    }
+    others: dict[nn.Module, float] = {}
+    if places(run.features, WATCHED):
+        others[Extremes(run.features, run.split.fitted_months)] = extremes_share
     if (surprises := Surprises(run.features)).features:
         change = Change(surprises).to(run.rng.device)
         others[change] = 1 - share - extremes_share
         if labelled:
             patterns = train_patterns(run, change, settings.patterns, options.hidden_fraud)
             fitted = Learned(fitted, patterns, change, settings)
-    return MerchantDetector(run, fitted, share, others)
+    return MerchantDetector(run, fitted, share, others) if others else fitted

@@ -12,7 +12,7 @@ from periscore.inference.values import Matrix
 from periscore_training.data.dataset import Rows
 from periscore_training.data.measured import AGE, NEW_DAYS, TRADE, places
 from periscore_training.data.months import Months
-from periscore_training.detectors.merchant.channel import PLACE_CASES, tail_share
+from periscore_training.detectors.merchant.channel import tail_share
 
 WATCHED = (
     # These need no past, so they cover a merchant's first day.
@@ -21,8 +21,8 @@ WATCHED = (
     *("volume_1d_vs_past", "max_ticket_1d_vs_past", "txn_count_1d_vs_past"),
     *("decline_rate_24h_surprise", "refund_rate_24h_surprise", "avg_ticket_24h_surprise"),
 )
-# A measure's bound is passed in this share of ordinary merchant-months.
-BEYOND_BOUND = 0.005
+# A measure's bound is passed in this share of ordinary merchant-months, and in at least this many.
+BEYOND_BOUND, BOUND_CASES = 0.01, 20
 # A group of this many merchant-months gets half of its own level, and half of everyone's.
 HALF_TRUST = 10
 
@@ -66,7 +66,7 @@ class Extremes(nn.Module):
             months.peaks(self._groups(raw).numpy()),
         )
         self.register_buffer("levels", torch.from_numpy(levels(peaks, members)))
-        level = 1 - tail_share(BEYOND_BOUND, PLACE_CASES, len(peaks))
+        level = 1 - tail_share(BEYOND_BOUND, BOUND_CASES, len(peaks))
         bounds = np.quantile(peaks - members @ self.levels.numpy(), level, axis=0)
         self.register_buffer("bounds", torch.from_numpy(bounds).float())
 

@@ -34,8 +34,8 @@ class MerchantSettings:
     patterns: PatternSettings = PatternSettings()
     pattern_weight: float = 0.7
     change_weight: float = 0.2
-    labels_share: float = 0.89
-    half_trust: float = 1.5
+    labels_share: float = 0.935
+    half_trust: float = 1.0
     imad_share: float = 0.02
-    extremes_share: float = 0.1
+    extremes_share: float = 0.06
     extremes_part: float = 0.2

@@ -62,7 +62,7 @@ async def running(settings: Settings, deferred_model: str | None) -> AsyncIterat
 
         async def flush() -> None:
             live = follower.live
-            await journal.flush(live.shadow if live else None, live.shadow_fpr if live else 0.0)
+            await journal.flush(live.shadow if live else None)
 
         async def finish() -> None:
             with anyio.move_on_after(LAST_FLUSH_SECONDS), suppress(DatabaseUnavailableError):

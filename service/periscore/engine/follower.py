@@ -75,7 +75,6 @@ class Follower:
                 tolerated=frozenset([*snapshot.columns, *scorer.manifest.training.columns]),
                 shadow=shadow,
                 rules=Matcher(snapshot.rules, scorer.columns),
-                shadow_fpr=rollout.fpr_of((shadow or scorer).manifest),
             )
             log.info("Serving", extra={"model": scorer.id, "fpr": self.live.fpr})
         self._snapshot = snapshot

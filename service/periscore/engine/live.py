@@ -25,7 +25,6 @@ class Live:
     fpr: float
     tolerated: frozenset[str] = frozenset()
     shadow: Scorer | None = None
-    shadow_fpr: float = 0.0
     rules: Matcher | None = None
 
     def bind(self, features: Mapping[str, Any]) -> tuple[Row, dict[str, Any]]:

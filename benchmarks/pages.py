@@ -20,12 +20,13 @@ from tests.support.servers import eventually
 
 # Sixty days of trade. The first rows are one busy merchant's; the others have 500 each.
 TRANSACTIONS = """
-INSERT INTO transactions (merchant_id, id, type, time, timed, declined, amount, currency, payer, channel, country)
+INSERT INTO transactions (merchant_id, id, type, time, timed, declined, amount, currency, payer)
 SELECT CASE WHEN i < :busy THEN 'busy' ELSE 'm-' || (i - :busy) / 500 END, i, (mod(i, 50) = 0)::int,
        ((extract(epoch FROM now()) - 7200 - 60 * 86400 * age) * 1e6)::bigint, true, mod(i, 17) = 0,
-       round((5 + 100 * random())::numeric, 2), 'EUR', (random() * 20000)::bigint, 'online', 'fr'
+       round((5 + 100 * random())::numeric, 2), 'EUR', (random() * 20000)::bigint
 FROM generate_series(0, :transactions - 1) AS i,
-     LATERAL (SELECT 1 - CASE WHEN i < :busy THEN i::float / :busy ELSE mod(i, 500) / 500.0 END AS age) AS drawn
+     LATERAL (SELECT 1 - CASE WHEN i < :busy THEN i::float / :busy
+                              ELSE mod(i, 500) / 500.0 END AS age) AS drawn
 """
 # Copies of one real alert over 180 days. Each merchant has three or four, and a tenth are open.
 ALERTS = """
@@ -48,6 +49,9 @@ FROM alerts GROUP BY 1, 2, 3, 4;
 INSERT INTO merchant_terms SELECT DISTINCT merchant_id, merchant_id FROM alerts ON CONFLICT DO NOTHING;
 INSERT INTO daily_scores (merchant_id, day, score, flagged, chance)
 SELECT merchant_id, opened_at::date, score, true, 0.05 FROM alerts ON CONFLICT DO NOTHING;
+INSERT INTO daily_totals (day, merchants, flagged, promised, last_seen)
+SELECT day, count(*), count(*), count(*) / 100.0, count(*)
+FROM daily_scores GROUP BY day ON CONFLICT DO NOTHING;
 INSERT INTO labels (merchant_id, as_of, label, source, received_at, actor)
 SELECT merchant_id, opened_at, 'fraud', 'late', now(), 'bank' FROM alerts WHERE mod(id, 220) = 0;
 INSERT INTO holds (merchant_id, source, actor, alert_id, held_at, released_at)

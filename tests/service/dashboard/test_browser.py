@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 MARKUP = "<img src=x onerror=alert(1)>"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 OUT_OF_SIGHT = """() => [...document.querySelectorAll("td, button, nav a")]
-    .filter((part) => part.textContent.trim() && !part.closest("details:not([open])"))
+    .filter((part) => part.textContent.trim() && !part.closest("details:not([open]), :disabled"))
     .filter((part) => !part.checkVisibility() || part.getBoundingClientRect().right > innerWidth)
     .map((part) => part.textContent)"""
 
@@ -219,7 +219,7 @@ def test_an_admin_builds_a_rule_from_lists(site, ana, shop):
     click(ana, "Preview")
     click(ana, "Save the rule")
     expect(ana.get_by_role("region", name="Rules")).to_contain_text(
-        "volume_30d is above 9,000,000,000 and dispute_rate_30d is above 0.015"
+        "volume_30d is above 9,000,000,000 and dispute_rate_30d is above 1.5%"
     )
 
 

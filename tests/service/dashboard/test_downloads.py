@@ -18,8 +18,8 @@ IDS = [*HARMLESS, *CHANGED, *INJECTED]
 
 
 def cells(content):
-    book = CalamineWorkbook.from_filelike(io.BytesIO(content), load_merged_cells=False)
-    return book.get_sheet_by_index(0).to_python()
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    return book.get_sheet_by_index(0, load_merged_cells=False).to_python()
 
 
 def test_both_exports_hold_every_match_of_the_filter(site, bob, shop, monkeypatch):

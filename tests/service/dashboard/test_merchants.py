@@ -25,6 +25,7 @@ def test_an_alert_shows_a_sentence_the_money_and_the_transactions_behind_it(site
     ):
         assert words in page.text
     assert not {"imputed", "reference", "PSI"} & set(page.text.split())
+    assert "Its flags" in page.text
     assert "regular" not in page.html
     behind = bob.follow(page, "Transactions")
     assert "40 transactions" in behind.text
@@ -83,10 +84,10 @@ def test_the_page_says_why_a_merchant_was_not_flagged_on_a_day(site, bob, shop):
     items = steady(shop)
     as_of = send(site, shop, lambda _: items, burst)["as_of"]
     history = bob.open("/ui/merchant", id=shop, day=items[3]["time"][:10]).text
-    assert "It was not scored at the time." in history
+    assert "No score is on record for that day." in history
     assert "not flagged; threshold 2.33" in history
     assert (
-        "has no transaction or request" in bob.open("/ui/merchant", id=shop, day=days_ago(20)).text
+        "no transaction and no request" in bob.open("/ui/merchant", id=shop, day=days_ago(20)).text
     )
     assert "It was flagged" in bob.open("/ui/merchant", id=shop, day=as_of[:10]).text
 

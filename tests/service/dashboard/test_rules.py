@@ -15,7 +15,7 @@ def test_a_rule_is_previewed_saved_measured_and_removed(site, ana, bob, shop):
     preview = ana.open(
         "/ui/rules/new", name=shop, value=["8000000", "1.5%"], step="preview", **RULE
     )
-    assert "is above 8,000,000 and decline_rate_1h is below 0.015" in preview.text
+    assert "is above 8,000,000 and decline_rate_1h is below 1.5%" in preview.text
     assert "Merchants 1 " in preview.text
     assert f"{shop}-earlier" in preview.links
     assert site.http.get("/rules").text.count(shop) == 0

@@ -6,6 +6,7 @@ from fastapi import APIRouter, Form, Query, Request, Response
 from pydantic import FiniteFloat
 from sqlalchemy import Connection
 
+from periscore.alerts import store as alerts
 from periscore.errors import ConflictError, PeriscoreError
 from periscore.inference.manifest import MAX_FPR
 from periscore.merchants import holds
@@ -27,6 +28,7 @@ async def holds_page(
 ) -> Response:
     def read(connection: Connection) -> Response:
         found, cursor = holds.page(connection, filters)
+        ids = [hold.merchant_id for hold in found]
         held, _oldest = holds.summary(connection)
         return page(
             request,
@@ -34,7 +36,8 @@ async def holds_page(
             holds=found,
             cursor=cursor,
             filters=filters,
-            names=merchants.names_of(connection, [hold.merchant_id for hold in found]),
+            names=merchants.names_of(connection, ids),
+            money={alert.id: alert.money_at_risk for alert in alerts.of_merchants(connection, ids)},
             held=held,
             rate=holds.rate(connection),
         )

@@ -54,8 +54,9 @@ async def merchant_page(
     asked: Annotated[Asked, Query()],
 ) -> Response:
     """A stored decision shows what the model said at the time. Without one, the ledger is scored."""
-    zone = zone_named(ledger.recipe.timezone)
     current = assessment = await assess(ledger, asked.id)
+    # A daily row's score is filed under its own day, and a transaction's under the day in UTC.
+    zone = zone_named("UTC" if current else ledger.recipe.timezone)
     stored = None
     if asked.day:
         since, until = (datetime.combine(asked.day, t, zone) for t in (time.min, time.max))
@@ -81,6 +82,7 @@ async def merchant_page(
             profile=profile,
             evidence=evidence,
             day=asked.day,
+            zone=zone,
             stored=stored,
             unscored=ledger.notice,
             traded=assessment is not None,

@@ -5,8 +5,10 @@ import re
 
 from markupsafe import Markup
 
+from periscore.features.catalogue import WINDOWED
 from periscore.features.descriptions import describe
 from periscore.inference.manifest import Feature, Manifest
+from periscore.rules.rule import Condition
 from periscore.web.api.problems import Problem
 
 COMMON = 0.2
@@ -32,6 +34,16 @@ def rank(score: float, p_value: float, manifest: Manifest) -> str:
 
 def definition(feature: Feature) -> str:
     return feature.description or describe(feature.name) or ""
+
+
+def limit(condition: Condition) -> str:
+    """The value that a rule compares with. A share is a percentage."""
+    if isinstance(condition.value, str):
+        return condition.value
+    feature = WINDOWED.get(condition.feature)
+    if feature and feature.measure.unit == "percent" and feature.form == "value":
+        return f"{condition.value * 100:,.10g}%"
+    return f"{condition.value:,.12g}"
 
 
 def breakable(name: str) -> Markup:

@@ -69,6 +69,12 @@ class Profile:
             return self.current.money_at_risk
         return next((a.money_at_risk for a in self.alerts if a.money_at_risk is not None), None)
 
+    def alert_of(self, day: date, alert_id: int | None) -> Alert | None:
+        """The alert that a day's flags went to. `alert_id` is known where one of them is stored."""
+        if alert_id:
+            return next((alert for alert in self.alerts if alert.id == alert_id), None)
+        return next((alert for alert in self.alerts if alert.first_as_of.date() <= day), None)
+
     def score_chart(self) -> Markup | None:
         if not self.highs:
             return None
@@ -80,7 +86,8 @@ class Profile:
             "Score": [high and high.score for high in highs],
             "Threshold": [high and high.threshold for high in highs],
         }
-        return charts.draw("Line", series, "{:.3g}".format, list(map(wording.day, days)))
+        labels = list(map(wording.day, days))
+        return charts.draw("Line", series, "{:.3g}".format, labels, dots_size=3)
 
 
 async def assess(ledger: Ledger, merchant_id: str) -> Assessment | None:
@@ -110,9 +117,7 @@ def read_profile(
         labels=labels.find(connection, merchant_id, taken_back=True),
         holds=holds.of_merchant(connection, merchant_id),
         highs={
-            row.day: High(
-                row.score, row.flagged, threshold(row.fpr) if getattr(row, "fpr", None) else None
-            )
+            row.day: High(row.score, row.flagged, threshold(row.fpr) if row.fpr else None)
             for row in highs_of(connection, merchant_id)
         },
         activity=read_activity(connection, merchant_id, recipe, evidence),

@@ -33,7 +33,7 @@ async def queue(request: Request, database: AppDatabase, _user: Analyst, view: V
             query=view.query(),
             alerts=alerts,
             cursor=cursor,
-            names=merchants.names_of(connection, [alert.merchant_id for alert in alerts]),
+            merchants=merchants.get_many(connection, [alert.merchant_id for alert in alerts]),
             counts=tabs | {"all": sum(counts.by_status.values())},
             exact=counts.exact,
             people=[user["name"] for user in users.listing(connection)],

@@ -14,7 +14,7 @@ from periscore.inference.reasons import spelled
 from periscore.web.api.guard import is_page
 from periscore.web.api.problems import Problem
 from periscore.web.dashboard import notices, phrases
-from periscore.web.dashboard.addresses import address, merchant_address
+from periscore.web.dashboard.addresses import address, merchant_address, reason_address
 
 HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -36,12 +36,14 @@ templates.globals |= {
     "version": __version__,
     "address": address,
     "merchant_address": merchant_address,
+    "reason_address": reason_address,
 }
 templates.filters |= {
     function.__name__: function
     for function in (
         *(wording.percent, wording.count, wording.plural, wording.money, wording.duration),
-        *(wording.age, wording.moment, wording.day, phrases.odds, phrases.breakable, spelled),
+        *(wording.age, wording.moment, wording.day, spelled),
+        *(phrases.odds, phrases.breakable, phrases.limit),
     )
 }
 

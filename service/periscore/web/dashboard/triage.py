@@ -65,6 +65,7 @@ async def alert_page(
             query=view.query(),
             alert=case.alert,
             colleague=colleague,
+            decisions=case.decisions,
             history=case.history,
             rules=[names[rule_id] for rule_id in case.alert.rules],
             evidence=evidence,

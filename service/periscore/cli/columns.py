@@ -31,7 +31,7 @@ def words(meaning: str, metavar: str = "WORD") -> object:
 @dataclass(frozen=True)
 class TransactionFiles:
     transactions: Annotated[
-        list[Path], typer.Argument(metavar="TRANSACTIONS...", help="Files, or folders of parts.")
+        list[Path], typer.Argument(metavar="TRANSACTIONS", help="Files, or folders of parts.")
     ]
     merchant: Annotated[str, typer.Option(help="The merchant's id.", rich_help_panel=COLUMNS)] = (
         "merchant_id"

@@ -20,7 +20,7 @@ ModelFolder = Annotated[Path, typer.Argument(metavar="MODEL", help="A model bund
 Sources = Annotated[
     list[Path],
     typer.Argument(
-        metavar="DATA...", help="Files or folders of CSV, TSV, Parquet, JSON Lines or xlsx."
+        metavar="DATA", help="Files or folders of CSV, TSV, Parquet, JSON Lines or xlsx."
     ),
 ]
 Out = Annotated[Path, typer.Option(help="The table to write: .parquet, .csv, .tsv or .jsonl.")]

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import typer
 
 from periscore.cli import app
@@ -14,7 +15,8 @@ ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 
 
-def test_the_tutorial_leads_from_transactions_to_alerts(program, tmp_path):
+@pytest.mark.slow
+def test_the_tutorial_leads_from_transactions_to_a_held_payout(program, tmp_path):
     program("curl", "apt-get install curl")
     blocks = re.findall(r"```sh\n(.*?)```", (DOCS / "tutorial.md").read_text(), re.S)
     dashboard = 'curl -s http://127.0.0.1:8000/ -H "Authorization: Bearer $KEY"'
@@ -31,9 +33,9 @@ def test_the_tutorial_leads_from_transactions_to_alerts(program, tmp_path):
         check=False,
     )
     assert done.returncode == 0, done.stderr
-    worst = re.search(r'"merchant_id":"(m-\d+)","status":"open"', done.stdout)[1]
-    assert f">{worst}</a>" in done.stdout
-    assert (tmp_path / "decisions.parquet").exists()
+    assert '"merchant_id":"new-shop","standing":"review","payouts":"allow"' in done.stdout
+    assert '"payouts":"hold"' in done.stdout
+    assert ">new-shop</a>" in done.stdout
 
 
 def test_every_setting_and_command_is_in_the_manual():
@@ -43,7 +45,16 @@ def test_every_setting_and_command_is_in_the_manual():
     assert [name for name in names if name not in manual] == []
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere():
-    for page in (ROOT / "README.md", *DOCS.glob("*.md")):
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), (page, target)
+    broken = []
+    for page in (*ROOT.glob("*.md"), *DOCS.glob("*.md")):
+        for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {name}#{anchor}")
+    assert broken == []

@@ -27,7 +27,7 @@ DataFolder = Annotated[
 
 @app.command()
 def demo(port: Port = 8000) -> None:
-    """Train on simulated merchants and serve them, with some weeks of simulated history."""
+    """Serve simulated merchants, whose transactions keep arriving, with attacks among them."""
     from periscore.cli.demo.run import run_demo
 
     run_demo(port, progress, typer.echo)
@@ -96,7 +96,7 @@ def seed(
             from periscore.cli.demo.model import train_demo
 
             with progress() as report:
-                bundle = train_demo(report).bundle
+                bundle = train_demo(report)
         with transaction() as connection:
             if not (live := store.locked_rollout(connection).live):
                 store.add(connection, bundle)

@@ -14,6 +14,7 @@ import orjson
 import psycopg
 from sqlalchemy import URL, Connection, Table, create_engine, event, exc, make_url, text
 from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from periscore.database.attempt import Attempt
 from periscore.errors import PeriscoreError, UnavailableError
@@ -104,9 +105,11 @@ class Database:
         )
         if self.embedded:
             event.listen(self.engine, "connect", prepare_sqlite)
+        else:
+            event.listen(self.engine, "checkout", self._drop_if_read_only)
         Attempt.watch(self.engine)
         self._threads = ThreadPoolExecutor(CONNECTIONS)
-        self._failing_until = 0.0
+        self._failing_until = self._refused_at = 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -114,6 +117,13 @@ class Database:
     def __exit__(self, *_error: object) -> None:
         self._threads.shutdown(cancel_futures=True)
         self.engine.dispose()
+
+    def _drop_if_read_only(
+        self, _driver: object, entry: ConnectionPoolEntry, _proxy: object
+    ) -> None:
+        """A session that began read-only stays so. After a refusal, the pool replaces them all."""
+        if entry.info.setdefault("opened_at", time.monotonic()) < self._refused_at:
+            raise exc.DisconnectionError
 
     @property
     def writes_failing(self) -> bool:
@@ -132,7 +142,7 @@ class Database:
             if isinstance(cause, DATA_ERRORS):
                 raise
             if isinstance(cause, psycopg.errors.ReadOnlySqlTransaction):
-                self.engine.dispose()  # a session that began read-only stays so
+                self._refused_at = time.monotonic()
             place = self.url.set(query={}).render_as_string(hide_password=True)
             reason = str(cause).partition("\n")[0]
             raise DatabaseUnavailableError(f"Cannot use the database {place}: {reason}") from cause

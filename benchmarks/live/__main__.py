@@ -95,9 +95,11 @@ def intake(service, batches):
 def current(service, connection, merchants, scorer):
     """From the moment that the worker takes the first of them."""
     taken, leased = 0.0, "SELECT max(due) > %s OR count(*) = 0 FROM ledger_pending"
-    for _ in range(ROUNDS):
+    for moment in np.linspace(time.time() - 3600, time.time(), ROUNDS):
         for start in range(0, len(merchants), 2 * BATCH):
-            post(service.http, [sale(name) for name in merchants[start : start + 2 * BATCH]])
+            post(
+                service.http, [sale(name, moment) for name in merchants[start : start + 2 * BATCH]]
+            )
             while not connection.execute(leased, [present()]).fetchone()[0]:
                 time.sleep(0.005)
             taken += seconds(wait_for_queue, connection)

@@ -10,7 +10,7 @@ import orjson
 from benchmarks.workloads import CACHE
 from periscore.clock import from_seconds
 from periscore.transactions.times import present
-from periscore.zones import DAY
+from periscore.zones import DAY, HOUR
 from tests.support.service import PERISCORE
 
 DAYS = 60
@@ -53,7 +53,7 @@ def trained_model():
 
 def add_history(connection, prefix, merchants, rows, days, payers):
     """Written straight to the table, and queued as the service would have."""
-    start = present() - days * DAY
+    start = present() - days * DAY - HOUR
     shape = {"start": start, "step": days * DAY / rows, "rows": rows, "payers": payers}
     connection.execute(HISTORY, {"prefix": prefix, "merchants": merchants, **shape})
     connection.execute("UPDATE ledger SET first_time = least(first_time, %s)", [start])

@@ -77,7 +77,7 @@ def work_off(app):
 
     def empty():
         for lane in (Lane.LIVE, Lane.BULK):
-            app.call(app.parts["ledger"].background.work, lane)
+            app.call(app.parts["ledger"].queue_worker.work, lane)
         return not rows_in(app, pending)
 
     eventually(empty, 60)

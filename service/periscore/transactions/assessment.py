@@ -7,7 +7,7 @@ from datetime import datetime
 from periscore.decisions.decision import Decision
 from periscore.features.summary import Rows
 from periscore.inference.values import Value
-from periscore.transactions.inputs import by_name
+from periscore.transactions.model_inputs import by_name
 from periscore.transactions.times import from_micros
 
 

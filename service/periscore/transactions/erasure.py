@@ -2,8 +2,8 @@
 
 from sqlalchemy import Connection
 
+from periscore.alerts import erasure as alerts
 from periscore.changes import store as changes
-from periscore.merchants import erasure as alerts
 from periscore.monitoring import erasure as monitoring
 from periscore.transactions import progress, store
 

@@ -8,7 +8,7 @@ from periscore.decisions.decision import Decision
 from periscore.engine.engine import Engine
 from periscore.engine.job import id_from
 from periscore.errors import UnavailableError
-from periscore.transactions.terms import Terms
+from periscore.transactions.scoring_setup import ScoringSetup
 
 # A flag tells something new when its score or its money is on another step of this size.
 SCORE_STEP, MONEY_STEP = 1.1, 1.5
@@ -19,21 +19,21 @@ def step(value: float, size: float) -> int:
     return int(math.log(value, size)) if value > 1 else 0
 
 
-def identify(decision: Decision, terms: Terms) -> str:
+def identify(decision: Decision, setup: ScoringSetup) -> str:
     """Decisions of one hour that ask for the same thing share an id, so only one is stored."""
     return id_from(
         decision.merchant_id,
-        terms.scored_with,
+        setup.scored_with,
         int(decision.as_of // 3600),
         step(decision.score, SCORE_STEP),
         step(decision.money_at_risk or 0, MONEY_STEP),
         decision.flagged,
-        decision.p_value <= (terms.hold_rate or 0),
+        decision.p_value <= (setup.hold_rate or 0),
         decision.rules,
     )
 
 
-class Flags:
+class FlagRecorder:
     """It remembers what it has stored only to save work: the database ignores a repeated id."""
 
     def __init__(self, engine: Engine) -> None:

@@ -16,6 +16,8 @@ from periscore.zones import SECOND
 
 # If the replica that took an entry dies, another takes it after this long.
 LEASE = 15 * SECOND
+# A large merchant is scored at most this often, unless someone asks.
+LARGE_PAUSE = SECOND
 MOST_COUNTED = 100_000
 # The `scored_with` of a merchant for which there was no model.
 UNSCORED = 0
@@ -41,7 +43,9 @@ ADD = Statement(
     FROM given""",
     given="merchant_id text, since bigint",
 )
-DUE = "SELECT id FROM ledger_pending WHERE lane = :lane AND due <= :now ORDER BY due LIMIT :most"
+DUE = """SELECT id FROM ledger_pending WHERE lane = :lane AND due <= :now
+    AND merchant_id NOT IN (SELECT merchant_id FROM ledger_pending WHERE lane = :lane AND due > :taken)
+    ORDER BY due LIMIT :most"""
 ANY_DUE = Statement(DUE)
 TAKE = Statement(
     f"""UPDATE ledger_pending SET due = :until WHERE id = ANY(ARRAY({DUE} FOR UPDATE SKIP LOCKED))
@@ -50,9 +54,10 @@ TAKE = Statement(
 )
 MOVE = Statement(
     """UPDATE ledger_pending SET lane = :lane, due = :due
-    WHERE merchant_id = ANY(ARRAY(SELECT merchant_id FROM given))""",
+    WHERE lane <> :staying AND merchant_id = ANY(ARRAY(SELECT merchant_id FROM given))""",
     given="merchant_id text",
-    sqlite="UPDATE ledger_pending SET lane = :lane, due = :due WHERE merchant_id IN given",
+    sqlite="""UPDATE ledger_pending SET lane = :lane, due = :due
+    WHERE lane <> :staying AND merchant_id IN given""",
 )
 REMOVE = Statement(
     "DELETE FROM ledger_pending WHERE id = ANY(ARRAY(SELECT id FROM given))",
@@ -82,20 +87,31 @@ def add_outdated(connection: Connection, scored_with: int) -> None:
     connection.execute(insert(pending).from_select(columns, outdated))
 
 
+def due_now(lane: Lane) -> dict[str, int]:
+    """A large merchant is worth keeping from a second worker, whatever new entries it gets."""
+    now = present()
+    return {"lane": int(lane), "now": now, "taken": now + LEASE // 4 if lane == Lane.LARGE else END}
+
+
 def any_due(connection: Connection, lane: Lane) -> bool:
-    return bool(ANY_DUE.run(connection, lane=int(lane), now=present(), most=1))
+    return bool(ANY_DUE.run(connection, most=1, **due_now(lane)))
 
 
 def take(connection: Connection, lane: Lane, most: int) -> list[str]:
     """The merchant of each of the `most` entries that have been due for longest."""
-    now = present()
-    taken = TAKE.run(connection, lane=int(lane), now=now, until=now + LEASE, most=most)
+    taken = TAKE.run(connection, until=present() + LEASE, most=most, **due_now(lane))
     return [merchant_id for (merchant_id,) in taken]
 
 
-def move(connection: Connection, merchant_ids: Sequence[str], lane: Lane, wait: int = 0) -> None:
+def give_back(connection: Connection, merchant_ids: Sequence[str]) -> None:
     given = [(merchant_id,) for merchant_id in merchant_ids]
-    MOVE.run(connection, given, lane=int(lane), due=present() + wait)
+    MOVE.run(connection, given, lane=int(Lane.LIVE), due=present(), staying=-1)
+
+
+def set_aside(connection: Connection, merchant_ids: Sequence[str]) -> None:
+    """Entries that are already in the large merchants' lane keep their turn."""
+    given, lane = [(merchant_id,) for merchant_id in merchant_ids], int(Lane.LARGE)
+    MOVE.run(connection, given, lane=lane, due=present() + LARGE_PAUSE, staying=lane)
 
 
 def remove(connection: Connection, entries: Sequence[int]) -> None:

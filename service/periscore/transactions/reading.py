@@ -12,7 +12,7 @@ from periscore.features.record import AMOUNT_UNITS, TYPES, Status, TransactionTy
 from periscore.features.summary import daily_totals
 from periscore.features.windows import REACH_DAYS
 from periscore.inference.recipe import Recipe
-from periscore.transactions import payers, store, tails
+from periscore.transactions import payers, store, unsummarised
 from periscore.transactions.store import Span
 from periscore.transactions.times import from_micros, to_micros
 from periscore.zones import HOUR, zone_named
@@ -96,7 +96,7 @@ def span(connection: Connection, merchant_id: str) -> tuple[datetime, datetime] 
 
 def daily(connection: Connection, merchant_id: str, recipe: Recipe) -> list[Totals]:
     """The 60 local days up to the latest transaction, but for those that had none."""
-    if not (last := tails.read_last(connection, merchant_id, recipe)).merchants:
+    if not (last := unsummarised.read_last(connection, merchant_id, recipe)).merchants:
         return []
     days = daily_totals(last.merchants[0].base.summary, prepare(last.records, recipe))
     zone, found = zone_named(recipe.timezone), []

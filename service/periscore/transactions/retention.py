@@ -6,8 +6,8 @@ from periscore.database.tables.merchants import merchants
 from periscore.database.tables.transactions import ledger, progress, transactions
 from periscore.transactions import progress as merchant_progress
 from periscore.transactions import store
-from periscore.transactions.tails import NEEDED
 from periscore.transactions.times import present
+from periscore.transactions.unsummarised import NEEDED
 from periscore.zones import DAY
 
 MERCHANTS_AT_ONCE, ROWS_AT_ONCE = 200, 20_000

@@ -37,7 +37,7 @@ class Transaction(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     mcc: Text | int | None = None
 
 
-class Stored(NamedTuple):
+class LedgerRow(NamedTuple):
     """The first three fields are its identity."""
 
     merchant_id: str
@@ -80,19 +80,19 @@ def as_words(*cells: str | int | None) -> tuple[str | None, ...]:
     )
 
 
-class Checker:
+class RowMaker:
     """Turns one request's transactions into rows. A plain date begins at midnight in `zone`."""
 
     def __init__(self, key: PayerKey, zone: str) -> None:
         self._key, self._zone = key, zone_named(zone)
         self._latest = present() + MAX_SECONDS_AHEAD * SECOND
 
-    def row(self, sent: Transaction) -> Stored:
+    def row(self, sent: Transaction) -> LedgerRow:
         kind, amount = sent.type or "payment", sent.amount
         if amount is not None and amount < 0:
             kind, amount = "refund" if kind == "payment" else kind, -amount
         payer = "" if sent.payer is None else str(sent.payer).strip()
-        return Stored(
+        return LedgerRow(
             as_id("merchant_id", sent.merchant_id),
             as_id("id", sent.id),
             TYPE_CODES[kind],

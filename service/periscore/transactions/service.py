@@ -19,13 +19,13 @@ from periscore.merchants.store import Merchant
 from periscore.settings import Settings
 from periscore.transactions import erasure, pending, store, whole_merchants
 from periscore.transactions.assessment import Assessment
-from periscore.transactions.background import Background
-from periscore.transactions.in_force import InForce
-from periscore.transactions.intake import Intake
-from periscore.transactions.scoring import Scoring
-from periscore.transactions.terms import Terms
+from periscore.transactions.queue_worker import QueueWorker
+from periscore.transactions.scoring import MerchantScorer
+from periscore.transactions.scoring_setup import ScoringSetup
+from periscore.transactions.setup_follower import SetupFollower
 from periscore.transactions.times import END, to_micros
 from periscore.transactions.whole_merchants import Sample
+from periscore.transactions.writer import LedgerWriter
 
 
 class Ledger:
@@ -39,27 +39,27 @@ class Ledger:
         engine: Engine,
     ) -> None:
         self._requests, self._queue = pools
-        self._in_force = InForce(self._requests, follower)
-        self._scoring = Scoring(self._queue, engine, self._in_force)
-        self.intake = Intake(settings, self._requests)
-        self.background = Background(settings, self._queue, self._scoring, self._in_force)
+        self._setups = SetupFollower(self._requests, follower)
+        self._scoring = MerchantScorer(self._queue, engine, self._setups)
+        self.writer = LedgerWriter(settings, self._requests)
+        self.queue_worker = QueueWorker(settings, self._queue, self._scoring, self._setups)
 
     @property
-    def terms(self) -> Terms:
-        return self._in_force.terms
+    def setup(self) -> ScoringSetup:
+        return self._setups.setup
 
     @property
     def recipe(self) -> Recipe:
-        return self.terms.recipe
+        return self.setup.recipe
 
     @property
     def notice(self) -> str | None:
         """Why transactions are not scored, or what is assumed in scoring them."""
-        return self.terms.notice
+        return self.setup.notice
 
     @property
     def feeds_the_model(self) -> bool:
-        return self.terms.live is not None
+        return self.setup.live is not None
 
     async def check(self, merchant_id: str) -> tuple[Assessment | None, Merchant]:
         """A merchant and its standing, after every transaction that has been acknowledged."""
@@ -97,7 +97,7 @@ async def open_ledger(
 ) -> AsyncIterator[Ledger]:
     with Database(database_url(settings)) as requests, Database(database_url(settings)) as queue:
         ledger = Ledger(settings, (requests, queue), follower, engine)
-        task = asyncio.create_task(ledger.background.run(follower))
+        task = asyncio.create_task(ledger.queue_worker.run(follower))
         try:
             yield ledger
         finally:

@@ -9,11 +9,11 @@ from sqlalchemy import Connection, delete
 from periscore.database.tables.transactions import checkpoints, pending, progress, transactions
 from periscore.features.record import RECORD, STATUS, STATUSES, TYPE, TYPES
 from periscore.transactions import pending as queue
-from periscore.transactions.sent import Stored
+from periscore.transactions.sent import LedgerRow
 from periscore.transactions.statements import Statement
 from periscore.transactions.times import END, START, present
 
-FIELDS, CHANGING = ", ".join(Stored._fields), Stored._fields[3:]
+FIELDS, CHANGING = ", ".join(LedgerRow._fields), LedgerRow._fields[3:]
 KEPT, SENT = (", ".join(f"{row}.{name}" for name in CHANGING) for row in ("t", "excluded"))
 UPSERT = f"""INSERT INTO transactions AS t ({FIELDS}) SELECT * FROM given WHERE true
     ON CONFLICT (merchant_id, id, type) DO UPDATE
@@ -71,10 +71,11 @@ def reading(columns: Sequence[str], order: str) -> Statement:
     """Up to `most` transactions of each span, by the index, whatever the table's statistics say."""
     head = f"SELECT given.merchant, {', '.join(f't.{name}' for name in columns)} FROM given"  # noqa: S608
     chosen = f"{WITHIN} ORDER BY time {order} LIMIT :most"
+    in_order = "ORDER BY given.merchant, t.time"
     return Statement(
-        f"{head} CROSS JOIN LATERAL (SELECT * {chosen}) AS t",
+        f"{head} CROSS JOIN LATERAL (SELECT * {chosen}) AS t {in_order}",
         given=SPANS,
-        sqlite=f"{head} CROSS JOIN transactions AS t ON t.rowid IN (SELECT rowid {chosen})",
+        sqlite=f"{head} CROSS JOIN transactions AS t ON t.rowid IN (SELECT rowid {chosen}) {in_order}",
     )
 
 
@@ -91,7 +92,7 @@ class Span(NamedTuple):
     until: int = END
 
 
-def append(connection: Connection, rows: Sequence[Stored], lane: queue.Lane) -> int:
+def append(connection: Connection, rows: Sequence[LedgerRow], lane: queue.Lane) -> int:
     """Store what is new or changed, queue its merchants, and say how much that was."""
     latest = {row[:3]: row for row in rows}
     # Every writer takes its row locks in one order, so none can deadlock.
@@ -129,11 +130,9 @@ def first_part(connection: Connection, span: Span, size: int) -> Span:
 
 
 def as_records(rows: list[Any], schema: pl.Schema) -> pl.DataFrame:
-    rows.sort(key=lambda row: row[:2])
     frame = pl.DataFrame(rows, schema, orient="row")
-    types, statuses = TYPE_NAMES.gather(frame["type"]), STATUS_NAMES.gather(frame["declined"])
-    frame.drop_in_place("type"), frame.drop_in_place("declined")
-    return frame.hstack([types.alias("type"), statuses.alias("status")])
+    types = TYPE_NAMES[frame.drop_in_place("type")].alias("type")
+    return frame.hstack([types, STATUS_NAMES[frame.drop_in_place("declined")].alias("status")])
 
 
 def read(connection: Connection, spans: Sequence[Span], most: int = END) -> pl.DataFrame:

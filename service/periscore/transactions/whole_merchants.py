@@ -16,8 +16,8 @@ from periscore.features.rows import feature_rows
 from periscore.inference.recipe import OPTIONAL_FIELDS, Recipe
 from periscore.transactions import store
 from periscore.transactions.store import Span
-from periscore.transactions.tails import NEEDED, PART, first_day
 from periscore.transactions.times import START, from_micros, present
+from periscore.transactions.unsummarised import NEEDED, PART, first_day
 from periscore.zones import DAY
 
 BATCH, COUNTED_AT_ONCE = 100_000, 100

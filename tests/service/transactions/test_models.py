@@ -6,7 +6,7 @@ from periscore.features.rows import FEATURES, feature_names
 from periscore.inference.manifest import Feature
 from periscore.inference.recipe import Recipe
 from periscore.merchants import holds
-from periscore.transactions import terms
+from periscore.transactions import scoring_setup
 from tests.support.bundles import shop_bundle
 from tests.support.ledger import (
     RECIPE,
@@ -38,11 +38,11 @@ def fresh(database_settings, tmp_path):
 
 def test_transactions_wait_for_a_model_and_a_recent_attack_is_then_found(fresh):
     attack = card_testing("shop", ago(hours=20)) + trading("shop", 10)
-    assert send(fresh, attack)["notice"] == terms.NO_MODEL
+    assert send(fresh, attack)["notice"] == scoring_setup.NO_MODEL
     work_off(fresh)
     answer = check(fresh, "shop")
     assert (answer["score"], answer["degraded"], answer["money_at_risk"]) == (None, ["model"], 600)
-    assert answer["notice"] == terms.NO_MODEL
+    assert answer["notice"] == scoring_setup.NO_MODEL
     fresh.promote(ledger_bundle())
     eventually(lambda: fresh.alerts("shop"))
     assert check(fresh, "shop")["notice"] is None
@@ -51,7 +51,7 @@ def test_transactions_wait_for_a_model_and_a_recent_attack_is_then_found(fresh):
 def test_a_model_on_the_users_own_columns_is_not_fed_and_says_so(fresh):
     fresh.promote(shop_bundle())
     fresh.settle()
-    assert send(fresh, trading("shop", 2))["notice"] == terms.OWN_COLUMNS
+    assert send(fresh, trading("shop", 2))["notice"] == scoring_setup.OWN_COLUMNS
     assert check(fresh, "shop")["degraded"] == ["model"]
     assert fresh.http.get("/merchants/scored").status_code == 404
     fresh.score(FRAUD, "scored")
@@ -121,13 +121,16 @@ def test_attributes_are_kept_and_scored_and_a_declared_trade_comes_first(fresh):
 
 def test_a_model_from_daily_rows_with_no_recipe_is_fed_and_says_what_is_assumed():
     daily = [name for name in feature_names(()) if name.endswith(("1d", "_past", "days"))]
-    assert terms.recipe_of(ledger_bundle(daily, recipe=None).manifest) == (
+    assert scoring_setup.recipe_of(ledger_bundle(daily, recipe=None).manifest) == (
         Recipe(),
-        terms.NO_RECIPE,
+        scoring_setup.NO_RECIPE,
     )
     for own in (["volume_1d", "txn_count_1d"], [*FEATURES, "tips"]):
-        assert terms.recipe_of(ledger_bundle(own, recipe=None).manifest) == (
+        assert scoring_setup.recipe_of(ledger_bundle(own, recipe=None).manifest) == (
             None,
-            terms.OWN_COLUMNS,
+            scoring_setup.OWN_COLUMNS,
         )
-    assert terms.recipe_of(ledger_bundle(recipe=Recipe(version=99)).manifest) == (None, terms.NEWER)
+    assert scoring_setup.recipe_of(ledger_bundle(recipe=Recipe(version=99)).manifest) == (
+        None,
+        scoring_setup.NEWER,
+    )

@@ -10,7 +10,7 @@ import pytest
 
 from periscore.features.rows import FEATURES
 from periscore.inference.manifest import Feature
-from periscore.transactions import scoring, tails
+from periscore.transactions import scoring, unsummarised
 from periscore.transactions.pending import Lane
 from tests.support.ledger import RECIPE, check, ledger_bundle, payment, saved, send
 from tests.support.service import App, cli
@@ -59,11 +59,11 @@ def replicas(request, tmp_path_factory):
         App(folder / "two", model, database_url=url) as two,
     ):
         # So that a few transactions go every way that many would.
-        patch.setattr(tails, "SUMMARY_BYTES_A_ROW", 10**9)
-        patch.setattr(tails, "FOLDED_AT_LEAST", 2)
-        patch.setattr(tails, "SHORT_TAIL", 6)
-        patch.setattr(tails, "PART", 9)
-        patch.setattr(scoring, "LARGE_TAIL", 14)
+        patch.setattr(unsummarised, "SUMMARY_BYTES_A_ROW", 10**9)
+        patch.setattr(unsummarised, "FOLDED_AT_LEAST", 2)
+        patch.setattr(unsummarised, "FEW_UNSUMMARISED", 6)
+        patch.setattr(unsummarised, "PART", 9)
+        patch.setattr(scoring, "MANY_UNSUMMARISED", 14)
         patch.setattr("periscore.transactions.progress.FEW_TRANSACTIONS", 3)
         send(one, [OPENING])
         yield one, two
@@ -118,7 +118,7 @@ def test_shuffled_repeated_and_corrected_transactions_give_the_numbers_of_the_fi
         if random.random() < 0.5:
             check(other, batch[0]["merchant_id"])
         else:
-            other.call(other.parts["ledger"].background.work, Lane.BULK)
+            other.call(other.parts["ledger"].queue_worker.work, Lane.BULK)
 
     rows = from_files(right, replicas[0].model, tmp_path)
     for row in {row["merchant_id"]: row for row in rows}.values():

@@ -2,11 +2,12 @@ from datetime import timedelta
 from functools import partial
 
 import pytest
+from sqlalchemy import update
 
 from periscore.database.tables.decisions import decisions
 from periscore.database.tables.transactions import checkpoints, pending
+from periscore.transactions import merchant_batch, scoring, unsummarised
 from periscore.transactions import pending as queue
-from periscore.transactions import rounds, scoring, tails
 from periscore.transactions.pending import Lane
 from tests.support.ledger import (
     ago,
@@ -96,13 +97,13 @@ def test_a_correction_that_moves_a_transaction_leaves_no_trace_at_its_old_time(f
 
 def begin_scoring(app, shop):
     """A replica that has read a merchant, and made a checkpoint. Calling the result saves it."""
-    terms = app.parts["ledger"].terms
+    setup = app.parts["ledger"].setup
     with app.database() as connection:
         queue.add(connection, {shop: 0})
-        begun = rounds.open_round(connection, [shop], terms)
-    begun.short.advance(terms.recipe, begun.begins, [0])
-    assert begun.merchants[0].made
-    return partial(rounds.save, part=begun.short, terms=terms)
+        batch = merchant_batch.read_batch(connection, [shop], setup)
+    batch.few.advance(setup.recipe, batch.begins, [0])
+    assert batch.merchants[0].made
+    return partial(merchant_batch.save, part=batch.few, setup=setup)
 
 
 @pytest.mark.parametrize("overtaken", [False, True])
@@ -139,14 +140,14 @@ def test_an_entry_without_transactions_leaves_the_queue(fed):
 
 def test_a_merchant_that_cannot_be_scored_holds_up_no_other(fed, monkeypatch):
     broken, shop = merchant(), merchant()
-    advance = tails.Tails.advance
+    advance = unsummarised.Unsummarised.advance
 
     def failing(self, *arguments):
         assert broken not in [m.merchant_id for m in self.merchants]
         return advance(self, *arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(tails.Tails, "advance", failing)
+        patch.setattr(unsummarised.Unsummarised, "advance", failing)
         send(fed, card_testing(broken, ago(minutes=1)) + card_testing(shop, ago(minutes=1)))
         eventually(lambda: fed.alerts(shop))
         assert fed.http.get(f"/merchants/{broken}").status_code == 500
@@ -159,8 +160,8 @@ def test_a_large_merchant_is_read_in_parts_and_gives_the_same_answer(fed, monkey
     send(fed, sent)
     work_off(fed)
     expected = check(fed, small)
-    monkeypatch.setattr(scoring, "LARGE_TAIL", 150)
-    monkeypatch.setattr(tails, "PART", 40)
+    monkeypatch.setattr(scoring, "MANY_UNSUMMARISED", 150)
+    monkeypatch.setattr(unsummarised, "PART", 40)
     monkeypatch.setattr("periscore.transactions.progress.FEW_TRANSACTIONS", 50)
     send(fed, [transaction | {"merchant_id": large} for transaction in sent])
     eventually(lambda: end_leases(fed) or not rows_in(fed, pending, large))
@@ -172,9 +173,19 @@ def test_a_large_merchant_is_read_in_parts_and_gives_the_same_answer(fed, monkey
         assert check(fed, large)["features"] == check(fed, small)["features"]
 
 
+def test_a_large_merchant_that_trades_on_keeps_its_turn_and_goes_to_one_worker(connection):
+    for turn in range(3):
+        queue.add(connection, {"large": 0})
+        queue.set_aside(connection, ["large"])
+        if turn < 2:
+            connection.execute(update(pending).values(due=0))
+    assert queue.take(connection, Lane.LARGE, 1) == ["large"]
+    assert queue.take(connection, Lane.LARGE, 1) == []
+
+
 def test_files_and_history_wait_apart_from_live_traffic(connection):
-    queue.add(connection, {"old": 0, "new": tails.END})
-    queue.add(connection, {"file": tails.END}, Lane.BULK)
+    queue.add(connection, {"old": 0, "new": unsummarised.END})
+    queue.add(connection, {"file": unsummarised.END}, Lane.BULK)
     assert queue.take(connection, Lane.LIVE, 10) == ["new"]
     assert queue.take(connection, Lane.LIVE, 10) == []
     assert sorted(queue.take(connection, Lane.BULK, 10)) == ["file", "old"]

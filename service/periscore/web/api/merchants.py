@@ -39,7 +39,7 @@ def fitting(value: Any) -> Any:
 Attribute = Annotated[StrictBool | StrictInt | Text | float | None, AfterValidator(fitting)]
 
 
-class Onboarding(Body):
+class MerchantDetails(Body):
     """A field that is left out stays as it was."""
 
     name: Name | None = None
@@ -150,7 +150,7 @@ async def check_merchant(
 
 @router.put(PATH, responses=documented(400, 413, 422), dependencies=[needs(Scope.SCORE)])
 async def describe_merchant(
-    merchant_id: MerchantId, body: Onboarding, ledger: AppLedger
+    merchant_id: MerchantId, body: MerchantDetails, ledger: AppLedger
 ) -> Described:
     """Keep a merchant's name and onboarding columns, and score it again with them."""
     merchant = await ledger.describe(merchant_id, body.name, body.attributes)

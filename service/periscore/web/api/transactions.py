@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from periscore.access.principal import Scope
 from periscore.errors import FieldError, suggestion
 from periscore.transactions.pending import Lane
-from periscore.transactions.sent import Checker, Transaction
+from periscore.transactions.sent import RowMaker, Transaction
 from periscore.web.api import bodies
 from periscore.web.api.guard import needs
 from periscore.web.api.problems import Problem, ProblemDocument, as_problem, documented
@@ -25,7 +25,7 @@ CHECKED_AT_ONCE = 500
 router = APIRouter(tags=["Transactions"], dependencies=[needs(Scope.SCORE)])
 
 
-class Sent(msgspec.Struct, forbid_unknown_fields=True):
+class SentTransactions(msgspec.Struct, forbid_unknown_fields=True):
     items: msgspec.Raw = msgspec.Raw()
     columns: msgspec.Raw = msgspec.Raw()
     rows: msgspec.Raw = msgspec.Raw()
@@ -42,7 +42,7 @@ class Receipt(BaseModel):
     notice: str | None = Field(description="Why transactions are not scored, or what is assumed.")
 
 
-SENT, ITEM = msgspec.json.Decoder(Sent), msgspec.json.Decoder(Transaction, strict=False)
+SENT, ITEM = msgspec.json.Decoder(SentTransactions), msgspec.json.Decoder(Transaction, strict=False)
 NAMED_FIELD = re.compile(r"^Object (?:contains|missing) (\w+) field `(.*)`", re.DOTALL)
 FIELDS = {field.name: field for field in msgspec.structs.fields(Transaction)}
 TRANSACTION = msgspec.json.schema(Transaction)["$defs"]["Transaction"]
@@ -72,7 +72,7 @@ def read_item(item: bytes | msgspec.Raw) -> Transaction:
     return transaction
 
 
-def row_reader(sent: Sent) -> Callable[[msgspec.Raw], Transaction]:
+def row_reader(sent: SentTransactions) -> Callable[[msgspec.Raw], Transaction]:
     columns = [bodies.decode_item(name) for name in bodies.split_items(sent.columns, len(FIELDS))]
     if not all(isinstance(name, str) and name in FIELDS for name in columns) or len(
         {*columns}
@@ -111,16 +111,16 @@ async def add_transactions(request: Request, ledger: AppLedger, counters: AppCou
     else:
         raise FieldError("body", "must have either `items`, or `columns` and `rows`")
     split = bodies.split_items(items, MAX_ITEMS)
-    checker = Checker(await ledger.intake.payer_key(), ledger.recipe.timezone)
+    maker = RowMaker(await ledger.writer.payer_key(), ledger.recipe.timezone)
     rows, rejected = [], list[dict[str, Any]]()
     for index, item in enumerate(split):
         try:
-            rows.append(checker.row(read(item)))
+            rows.append(maker.row(read(item)))
         except (FieldError, Problem) as error:
             rejected.append({"index": index, **as_problem(error).document()})
         if not (index + 1) % CHECKED_AT_ONCE:
             await asyncio.sleep(0)
-    accepted = await ledger.intake.append(rows, lane)
+    accepted = await ledger.writer.append(rows, lane)
     duplicates = len(rows) - accepted
     for result, count in {
         "accepted": accepted,

@@ -8,62 +8,62 @@ from typing import Any
 from sqlalchemy import Connection
 
 from periscore.merchants import store as merchant_store
-from periscore.transactions import pending, progress, store, tails
+from periscore.transactions import pending, progress, store, unsummarised
 from periscore.transactions.assessment import Assessment
-from periscore.transactions.in_force import read_state
-from periscore.transactions.pending import Lane
 from periscore.transactions.progress import Progress
-from periscore.transactions.tails import Tails
-from periscore.transactions.terms import Terms
+from periscore.transactions.scoring_setup import ScoringSetup
+from periscore.transactions.setup_follower import read_state
 from periscore.transactions.times import horizon
-from periscore.zones import SECOND
-
-# A large merchant is scored at most this often, unless someone asks.
-LARGE_PAUSE = SECOND
+from periscore.transactions.unsummarised import Unsummarised
 
 
 @dataclass
-class Round:
-    """Merchants as they were read at `received`, and what has become of them since."""
+class MerchantBatch:
+    """Merchants as they were read at `received`, and what has become of them since.
 
-    terms: Terms
+    `few` has those with few unsummarised transactions, which were read at the same time.
+    """
+
+    setup: ScoringSetup
     change: int | None
     received: float
     begins: int
     merchants: list[Progress]
     attributes: dict[str, dict[str, Any]]
-    short: Tails
+    few: Unsummarised
     large: list[Progress] = field(default_factory=list)
     alerting: bool = False
     assessment: Assessment | None = None
 
 
-def open_round(connection: Connection, merchant_ids: Sequence[str], terms: Terms) -> Round:
+def read_batch(
+    connection: Connection, merchant_ids: Sequence[str], setup: ScoringSetup
+) -> MerchantBatch:
     received = time.time()
-    merchants = progress.load(connection, merchant_ids, terms.made_with)
+    merchants = progress.load(connection, merchant_ids, setup.made_with)
     for merchant in merchants:
-        if terms.live and merchant.version and merchant.scored_with == pending.UNSCORED:
+        if setup.live and merchant.version and merchant.scored_with == pending.UNSCORED:
             merchant.since = min(merchant.since, horizon())
             merchant.go_back_before(merchant.since)
-    short = tails.read_short(connection, merchants)
+    few = unsummarised.read_few(connection, merchants)
     first_time, change = read_state(connection)
-    needed = terms.inputs and terms.inputs.reads_attributes
+    needed = setup.inputs and setup.inputs.reads_attributes
     attributes = merchant_store.attributes_of(connection, merchant_ids) if needed else {}
-    begins = tails.first_day(first_time, terms.recipe)
-    return Round(terms, change, received, begins, merchants, attributes, short)
+    begins = unsummarised.first_day(first_time, setup.recipe)
+    return MerchantBatch(setup, change, received, begins, merchants, attributes, few)
 
 
-def save(connection: Connection, part: Tails, terms: Terms) -> None:
+def save(connection: Connection, part: Unsummarised, setup: ScoringSetup) -> None:
     """A merchant that someone else saved first is queued again, for what they did not see."""
-    lost = progress.save(connection, part.merchants, terms.made_with, terms.scored_with)
-    pending.move(connection, lost, Lane.LIVE)
+    lost = progress.save(connection, part.merchants, setup.made_with, setup.scored_with)
+    pending.give_back(connection, lost)
     if new := {m.merchant_id for m in part.merchants if not m.version}.difference(lost):
         merchant_store.remember(connection, sorted(new))
 
 
 def set_aside(connection: Connection, merchant_ids: Sequence[str]) -> None:
     progress.hold(connection, merchant_ids)
-    pending.move(connection, merchant_ids, Lane.LARGE, LARGE_PAUSE)
+    pending.set_aside(connection, merchant_ids)
 
 
 def drop_if_empty(connection: Connection, merchant: Progress) -> None:

@@ -13,7 +13,7 @@ from periscore.settings import Settings
 from periscore.transactions import store
 from periscore.transactions.payers import PayerKey, agree_on_key
 from periscore.transactions.pending import Lane
-from periscore.transactions.sent import Stored
+from periscore.transactions.sent import LedgerRow
 from periscore.transactions.times import END
 
 # How often the time of the last arrival is written.
@@ -22,7 +22,7 @@ SECONDS_A_ROW = 0.002
 FILES_AT_ONCE = 2
 
 
-class Intake:
+class LedgerWriter:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._settings, self._database = settings, database
         self._key: PayerKey | None = None
@@ -35,7 +35,7 @@ class Intake:
             self._key = await self._database.write(partial(agree_on_key, settings=self._settings))
         return self._key
 
-    async def append(self, rows: Sequence[Stored], lane: Lane) -> int:
+    async def append(self, rows: Sequence[LedgerRow], lane: Lane) -> int:
         """How many were new or changed. On return all are on disk."""
         if not rows:
             return 0

@@ -9,8 +9,8 @@ from periscore.features.onboarding import TRADE
 from periscore.features.rows import FEATURES
 from periscore.inference.manifest import Manifest
 from periscore.inference.recipe import Recipe
-from periscore.transactions import tails
-from periscore.transactions.inputs import Inputs
+from periscore.transactions import unsummarised
+from periscore.transactions.model_inputs import ModelInputs
 from periscore.transactions.pending import UNSCORED
 from periscore.transactions.progress import number_for
 
@@ -42,7 +42,7 @@ def recipe_of(manifest: Manifest) -> tuple[Recipe | None, str | None]:
 
 
 @dataclass(frozen=True)
-class Terms:
+class ScoringSetup:
     """`live` is None where no model can be fed; features are then made by the default recipe.
 
     `change` is the latest entry that the log of changes had before the rest was read.
@@ -58,17 +58,17 @@ class Terms:
     @classmethod
     def of(
         cls, live: Live | None, rules: Sequence[int], hold_rate: float | None, change: int | None
-    ) -> "Terms":
+    ) -> "ScoringSetup":
         recipe, notice = recipe_of(live.scorer.manifest) if live else (None, NO_MODEL)
         return cls(recipe and live, recipe or Recipe(live=True), notice, rules, hold_rate, change)
 
     @cached_property
-    def inputs(self) -> Inputs | None:
-        return self.live and Inputs(self.live)
+    def inputs(self) -> ModelInputs | None:
+        return self.live and ModelInputs(self.live)
 
     @cached_property
     def made_with(self) -> int:
-        return tails.made_with(self.recipe)
+        return unsummarised.made_with(self.recipe)
 
     @cached_property
     def scored_with(self) -> int:

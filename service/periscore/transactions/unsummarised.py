@@ -1,4 +1,4 @@
-"""A merchant's tail is its transactions after its newest checkpoint. The two give its features."""
+"""Merchants' transactions after their newest checkpoints. The two together give the features."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from periscore.zones import DAY, SECOND, offsets_at
 
 # What the features of a merchant's last 48 hours rest on, in any zone, beside its first transaction.
 NEEDED = (HISTORY_DAYS + 2) * DAY + HISTORY_AFTER
-SHORT_TAIL, PART = 100, 25_000
+FEW_UNSUMMARISED, PART = 100, 25_000
 # Ordinary disorder falls after the cut, and spoils no checkpoint.
 UNSETTLED, FEWEST_LEFT, MOST_LEFT = 60 * SECOND, 3, 1000
 # A summary is made again when that saves more reading than it costs writing.
@@ -36,7 +36,7 @@ def first_day(first_time: int, recipe: Recipe) -> int:
 
 
 @dataclass
-class Tails:
+class Unsummarised:
     """`merchant` in `records` is a place in `merchants`. Unless `whole`, later records follow."""
 
     merchants: list[Progress]
@@ -44,7 +44,7 @@ class Tails:
     whole: bool = True
 
     def advance(self, recipe: Recipe, begins: int, since: Sequence[int]) -> Rows:
-        """Each merchant's rows from its `since` on, and its latest. Long tails get checkpoints."""
+        """Each merchant's rows from its `since` on, and its latest. Some get new checkpoints."""
         prepared = prepare(self.records, recipe)
         summaries = [merchant.base.summary for merchant in self.merchants]
         rows = rows_since(summaries, prepared, begins, np.array(since), recipe.live)
@@ -72,7 +72,7 @@ class Tails:
 
 
 def settled(times: np.ndarray, base: Checkpoint) -> int:
-    """How many of a tail's transactions to put into a new checkpoint. No instant is split."""
+    """How many of these transactions to put into a new checkpoint. No instant is split."""
     worthwhile = FOLDED_AT_LEAST + base.size // SUMMARY_BYTES_A_ROW
     if len(times) < worthwhile + FEWEST_LEFT:
         return 0
@@ -81,7 +81,7 @@ def settled(times: np.ndarray, base: Checkpoint) -> int:
     return count if count >= worthwhile else 0
 
 
-def kept(merchants: Sequence[Progress], records: pl.DataFrame, most: int) -> Tails:
+def kept(merchants: Sequence[Progress], records: pl.DataFrame, most: int) -> Unsummarised:
     """Without the merchants that have over `most` records, or none since they were just erased."""
     numbers = records["merchant"].to_numpy()
     counts = np.bincount(numbers, minlength=len(merchants))
@@ -89,14 +89,14 @@ def kept(merchants: Sequence[Progress], records: pl.DataFrame, most: int) -> Tai
     if not fits.all():
         renumbered = records.with_columns(merchant=(fits.cumsum() - 1)[numbers])
         records = renumbered.filter(fits[numbers])
-    return Tails([m for m, fit in zip(merchants, fits, strict=True) if fit], records)
+    return Unsummarised([m for m, fit in zip(merchants, fits, strict=True) if fit], records)
 
 
-def read_short(connection: Connection, merchants: Sequence[Progress]) -> Tails:
-    """The usual case in one query: those of the merchants whose tails turn out to be short."""
+def read_few(connection: Connection, merchants: Sequence[Progress]) -> Unsummarised:
+    """The usual case in one query: those of the merchants that turn out to have few."""
     ready = [m for m in merchants if m.base.size <= progress.SMALL_SUMMARY]
     spans = [Span(i, m.merchant_id, m.base.cut) for i, m in enumerate(ready)]
-    return kept(ready, store.read(connection, spans, SHORT_TAIL + 1), SHORT_TAIL)
+    return kept(ready, store.read(connection, spans, FEW_UNSUMMARISED + 1), FEW_UNSUMMARISED)
 
 
 def spans_of(number: int, merchant: Progress, first: int, last: int) -> list[Span]:
@@ -108,7 +108,7 @@ def spans_of(number: int, merchant: Progress, first: int, last: int) -> list[Spa
 
 
 def lengths(connection: Connection, merchants: Sequence[Progress], most: int) -> list[int]:
-    """About how long each tail is, counted up to `most`."""
+    """About how many each merchant has, counted up to `most`."""
     found = store.extents(connection, [merchant.merchant_id for merchant in merchants])
     spans = [
         spans_of(0, m, *(extent or (0, 0)))[-1] for m, extent in zip(merchants, found, strict=True)
@@ -116,7 +116,7 @@ def lengths(connection: Connection, merchants: Sequence[Progress], most: int) ->
     return store.counts(connection, spans, most)
 
 
-def read_long(connection: Connection, merchants: Sequence[Progress], made_with: int) -> Tails:
+def read_all(connection: Connection, merchants: Sequence[Progress], made_with: int) -> Unsummarised:
     spans = []
     found = store.extents(connection, [merchant.merchant_id for merchant in merchants])
     for number, (merchant, extent) in enumerate(zip(merchants, found, strict=True)):
@@ -127,28 +127,30 @@ def read_long(connection: Connection, merchants: Sequence[Progress], made_with: 
 
 def read_part(
     connection: Connection, merchant: Progress, made_with: int, until: int = END
-) -> Tails:
-    """The next part of a tail of any length, which ends with the last transaction up to `until`."""
+) -> Unsummarised:
+    """The next part of however many there are up to `until`."""
     if (extent := store.extents(connection, [merchant.merchant_id], until)[0]) is None:
-        return Tails([], pl.DataFrame())
+        return Unsummarised([], pl.DataFrame())
     first, last = extent
     merchant.go_back_before(last)
     progress.read_base(connection, merchant, made_with)
     *opening, rest = spans_of(0, merchant, first, last)
     part = store.first_part(connection, rest._replace(until=last), PART)
-    tails = kept([merchant], store.read(connection, [*opening, part]), END)
-    tails.whole = part.until == last or not tails.merchants
-    return tails
+    found = kept([merchant], store.read(connection, [*opening, part]), END)
+    found.whole = part.until == last or not found.merchants
+    return found
 
 
-def read_last(connection: Connection, merchant_id: str, recipe: Recipe, until: int = END) -> Tails:
-    """The last part of a tail, with any before it folded into a checkpoint that is not saved."""
+def read_last(
+    connection: Connection, merchant_id: str, recipe: Recipe, until: int = END
+) -> Unsummarised:
+    """The last part, with any before it folded into a checkpoint that is not saved."""
     maker = made_with(recipe)
     for merchant in progress.load(connection, [merchant_id], maker):
         while not (part := read_part(connection, merchant, maker, until)).whole:
             part.fold(prepare(part.records, recipe))
         return part
-    return Tails([], pl.DataFrame())
+    return Unsummarised([], pl.DataFrame())
 
 
 def in_groups(merchants: Sequence[Progress], sizes: Sequence[int]) -> Iterator[list[Progress]]:

@@ -12,26 +12,27 @@ from periscore.engine.follower import Follower
 from periscore.errors import UnavailableError
 from periscore.settings import Settings
 from periscore.transactions import pending, retention
-from periscore.transactions.in_force import InForce
 from periscore.transactions.pending import Lane
-from periscore.transactions.rounds import set_aside
-from periscore.transactions.scoring import Scoring
+from periscore.transactions.scoring import MerchantScorer
+from periscore.transactions.setup_follower import SetupFollower
 
 log = logging.getLogger(__name__)
 Step = Callable[[], Awaitable[bool]]
 
-ENTRIES_AT_ONCE, LARGE_AT_ONCE = 256, 4
+BATCH, LARGE_AT_ONCE = 256, 4
+# Merchants from files often need their whole history read, and that must fit into a lease.
+ENTRIES_AT_ONCE = {Lane.LIVE: 4 * BATCH, Lane.BULK: BATCH}
 LIVE_PAUSE, PAUSE, EXPIRY_PAUSE = 0.2, 0.5, 600.0
-# A replica may finish a merchant under terms that have just ended, so all are looked over again.
+# A replica may finish a merchant under setup that have just ended, so all are looked over again.
 REVIEW_SECONDS = 60
 
 
-class Background:
+class QueueWorker:
     def __init__(
-        self, settings: Settings, database: Database, scoring: Scoring, in_force: InForce
+        self, settings: Settings, database: Database, scoring: MerchantScorer, setups: SetupFollower
     ) -> None:
         self._settings, self._database = settings, database
-        self._scoring, self._in_force = scoring, in_force
+        self._scoring, self._setups = scoring, setups
         self._large: set[asyncio.Task[None]] = set()
         self._reviewed = pending.UNSCORED, 0.0
 
@@ -52,9 +53,17 @@ class Background:
             group.create_task(repeat(self.expire, EXPIRY_PAUSE))
 
     async def work(self, lane: Lane) -> bool:
-        merchant_ids, entries = await self._take(lane, ENTRIES_AT_ONCE)
-        await self._work_on(merchant_ids)
-        return entries == ENTRIES_AT_ONCE
+        """With two batches under way, the database reads one while the other is scored."""
+        merchant_ids, entries = await self._take(lane, ENTRIES_AT_ONCE[lane])
+        starts = range(0, len(merchant_ids), BATCH)
+        batches = (merchant_ids[start : start + BATCH] for start in starts)
+
+        async def work_through() -> None:
+            for batch in batches:
+                await logged(self._work_on(batch))
+
+        await asyncio.gather(work_through(), work_through())
+        return entries == ENTRIES_AT_ONCE[lane]
 
     async def _take(self, lane: Lane, most: int) -> tuple[list[str], int]:
         if not await self._database.read(partial(pending.any_due, lane=lane)):
@@ -65,8 +74,7 @@ class Background:
     async def _work_on(self, merchant_ids: list[str]) -> None:
         """A merchant that cannot be scored stays in the queue, and holds up no other."""
         try:
-            if merchant_ids:
-                await self._scoring.work_on(merchant_ids)
+            await self._scoring.work_on(merchant_ids)
         except UnavailableError:
             raise
         except Exception:
@@ -82,23 +90,19 @@ class Background:
             return False
         merchant_ids, _ = await self._take(Lane.LARGE, 1)
         for merchant_id in merchant_ids:
-            if self._scoring.is_busy_with(merchant_id):
-                await self._database.write(partial(set_aside, merchant_ids=[merchant_id]))
-            else:
-                self._large.add(group.create_task(logged(self._scoring.work_on_large(merchant_id))))
-                await asyncio.sleep(0)  # it is busy from here on
+            self._large.add(group.create_task(logged(self._scoring.work_on_large(merchant_id))))
         return bool(merchant_ids)
 
     async def review(self) -> bool:
         """Queue the active merchants again when the model, its rate or the rules have changed."""
-        terms, (reviewed, when) = self._in_force.terms, self._reviewed
-        if terms.change is None or time.monotonic() > when + REVIEW_SECONDS:
-            terms = await self._in_force.refresh()
-        elif terms.scored_with == reviewed:
+        setup, (reviewed, when) = self._setups.setup, self._reviewed
+        if setup.change is None or time.monotonic() > when + REVIEW_SECONDS:
+            setup = await self._setups.refresh()
+        elif setup.scored_with == reviewed:
             return False
-        if terms.live:
-            await self._database.write(partial(pending.add_outdated, scored_with=terms.scored_with))
-        self._reviewed = terms.scored_with, time.monotonic()
+        if setup.live:
+            await self._database.write(partial(pending.add_outdated, scored_with=setup.scored_with))
+        self._reviewed = setup.scored_with, time.monotonic()
         return False
 
     async def expire(self) -> bool:

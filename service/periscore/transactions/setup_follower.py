@@ -1,4 +1,4 @@
-"""Keeping the terms current without waiting for the follower's next look."""
+"""Keeping the setup current without waiting for the follower's next look."""
 
 import asyncio
 
@@ -8,8 +8,8 @@ from periscore.database.engine import Database
 from periscore.engine.follower import Follower
 from periscore.merchants import holds
 from periscore.rules import store as rules
+from periscore.transactions.scoring_setup import ScoringSetup
 from periscore.transactions.statements import Statement
-from periscore.transactions.terms import Terms
 
 STATE = Statement(
     """SELECT coalesce(first_time, 0), coalesce((SELECT max(id) FROM changes), 0)
@@ -28,25 +28,25 @@ def read_policy(connection: Connection) -> tuple[int, list[int], float | None]:
     return change, [rule.id for rule in rules.active(connection)], holds.rate(connection)
 
 
-class InForce:
+class SetupFollower:
     def __init__(self, database: Database, follower: Follower) -> None:
         self._database, self._follower = database, follower
         self._live = follower.live
-        self._terms = Terms.of(self._live, [], None, None)
+        self._setup = ScoringSetup.of(self._live, [], None, None)
         self._turn = asyncio.Lock()
 
     @property
-    def terms(self) -> Terms:
+    def setup(self) -> ScoringSetup:
         """If the follower has moved on first, the rest is to be read again."""
         if self._follower.live is not self._live:
-            self._live, last = self._follower.live, self._terms
-            self._terms = Terms.of(self._live, last.rules, last.hold_rate, None)
-        return self._terms
+            self._live, last = self._follower.live, self._setup
+            self._setup = ScoringSetup.of(self._live, last.rules, last.hold_rate, None)
+        return self._setup
 
-    async def refresh(self) -> Terms:
+    async def refresh(self) -> ScoringSetup:
         async with self._turn:
             change, rule_ids, hold_rate = await self._database.read(read_policy)
             await self._follower.refresh()
             self._live = self._follower.live
-            self._terms = Terms.of(self._live, rule_ids, hold_rate, change)
-            return self._terms
+            self._setup = ScoringSetup.of(self._live, rule_ids, hold_rate, change)
+            return self._setup

@@ -4,15 +4,13 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from periscore.engine.job import Job
 from periscore.engine.live import Live
 from periscore.features.onboarding import TRADE
 from periscore.features.rows import FEATURES
 from periscore.features.summary import Rows
 from periscore.inference.rows import Columns, Row
-from periscore.inference.values import Value, readable
+from periscore.inference.values import Matrix, Value, readable
 from periscore.zones import SECOND
 
 PLACES = {name: place for place, name in enumerate(FEATURES)}
@@ -29,7 +27,7 @@ def cell(rows: Rows, row: int, name: str) -> float | None:
     return None if math.isnan(value) else value
 
 
-class Inputs:
+class ModelInputs:
     """A column that is not one of the ledger's numbers is the trade or an attribute."""
 
     def __init__(self, live: Live) -> None:
@@ -48,25 +46,36 @@ class Inputs:
     def jobs(
         self,
         rows: Rows,
-        chosen: Sequence[int],
+        chosen: list[int],
         merchants: Sequence[tuple[str, Attributes]],
         received: float,
     ) -> list[Job]:
         """A job, as yet without an id, for each of the `chosen` rows."""
-        matrix = rows.values[np.ix_(chosen, self._sources)]
-        owners, times = rows.merchant.tolist(), (rows.time / SECOND).tolist()
+        owners = [merchants[owner] for owner in rows.merchant[chosen].tolist()]
+        others = [
+            self._with_trade(own, rows.mcc[i]) for i, (_, own) in zip(chosen, owners, strict=True)
+        ]
+        matrix, texts = self._bind(rows.values[chosen].take(self._sources, axis=1), others)
         jobs = []
-        for values, i in zip(matrix, chosen, strict=True):
-            merchant_id, attributes = merchants[owners[i]]
-            declared = attributes.get(TRADE) if self._declared_trade else None
-            others = {**attributes, TRADE: rows.mcc[i] if declared is None else declared}
-            texts = {}
-            if self._columns:
-                bound = self._columns.bind_stored(others)
-                values[self._others] = bound.array
-                texts = {self._others[place]: text for place, text in bound.texts.items()}
-            job = Job(merchant_id, Row(values.tobytes(), texts), times[i], times[i], received, "")
+        for n, (i, as_of) in enumerate(
+            zip(chosen, (rows.time[chosen] / SECOND).tolist(), strict=True)
+        ):
+            job = Job(owners[n][0], Row(matrix[n].tobytes(), texts[n]), as_of, as_of, received, "")
             for name in self._ignored:
-                job.ignored[name] = cell(rows, i, name) if name in PLACES else others.get(name)
+                job.ignored[name] = cell(rows, i, name) if name in PLACES else others[n].get(name)
             jobs.append(job)
         return jobs
+
+    def _with_trade(self, attributes: Attributes, trade: str | None) -> Attributes:
+        declared = attributes.get(TRADE) if self._declared_trade else None
+        return {**attributes, TRADE: trade if declared is None else declared}
+
+    def _bind(
+        self, matrix: Matrix, others: Sequence[Attributes]
+    ) -> tuple[Matrix, list[dict[int, str]]]:
+        """Fill in the other columns, and give each row's categories."""
+        if self._columns is None:
+            return matrix, [{} for _ in others]
+        bound = list(map(self._columns.bind_stored, others))
+        matrix[:, self._others] = self._columns.stack(bound)
+        return matrix, [{self._others[i]: text for i, text in row.texts.items()} for row in bound]

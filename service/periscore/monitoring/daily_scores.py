@@ -1,8 +1,10 @@
 """SQL that keeps each merchant-day and the daily totals in step. Repeating it changes nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
+from functools import reduce
+from typing import NamedTuple
 
 from sqlalchemy import Connection, delete, func, select
 
@@ -38,23 +40,28 @@ class TotalsChange:
             add_to(connection, daily_totals, rows)
 
 
-def add(
-    connection: Connection, sightings: Sequence[tuple[Key, Sighting]]
-) -> tuple[dict[Key, Sighting], list[Sighting]]:
-    """Returns the daily rows that corrected an earlier one, and those that only repeated one."""
-    stored = find(connection, (key for key, _ in sightings))
+class Added(NamedTuple):
+    """The daily rows that corrected a stored one, and those that only repeated it."""
+
+    corrections: dict[Key, Sighting]
+    repeats: list[Sighting]
+
+
+def add(connection: Connection, sightings: Mapping[Key, Sequence[Sighting]]) -> Added:
+    stored = find(connection, sightings)
     changed: dict[Key, MerchantDay] = {}
-    corrections, repeats = {}, []
-    for key, sighting in sightings:
-        known = changed.get(key) or stored.get(key)
-        if (merged := including(known, sighting)) == known:
+    added = Added({}, [])
+    for key, own in sightings.items():
+        known = stored.get(key)
+        merged = reduce(including, own[1:], including(known, own[0]))
+        if merged == known:
             continue
         changed[key] = merged
-        if known and known.row_digest and sighting.digest:
+        if known and known.row_received and (rows := [row for row in own if row.digest]):
             if merged.row_digest != known.row_digest:
-                corrections[key] = sighting
-            elif key in stored and key not in corrections:
-                repeats.append(sighting)
+                added.corrections[key] = rows[-1]
+            elif rows[0].received > known.row_received:
+                added.repeats.append(rows[0])
     totals = TotalsChange()
     for key, merged in changed.items():
         totals.count(key[1], merged, 1)
@@ -63,7 +70,7 @@ def add(
     note_last_days(connection, [key for key in changed if key not in stored], totals)
     save(connection, changed)
     totals.save(connection)
-    return corrections, repeats
+    return added
 
 
 def find(connection: Connection, keys: Iterable[Key]) -> dict[Key, MerchantDay]:

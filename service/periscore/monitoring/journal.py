@@ -53,7 +53,10 @@ def write(connection: Connection, gathered: Gathered, shadow: Scorer | None = No
 def steps(gathered: Gathered, shadow: Scorer | None) -> Iterator[Step]:
     """Each is a transaction's work, is safe to repeat, and is done before the next is made."""
     samples = dict(gathered.samples)
-    sightings = [*gathered.highs.items(), *gathered.rows]
+    by_key = {key: [high] for key, high in gathered.highs.items()}
+    for key, row in gathered.rows:
+        by_key.setdefault(key, []).append(row)
+    sightings = list(by_key.items())
     for start in range(0, len(sightings), AT_ONCE):
         yield partial(write_scores, sightings=sightings[start : start + AT_ONCE], samples=samples)
     for (scorer, day), sample in gathered.days.items():
@@ -71,11 +74,15 @@ def steps(gathered: Gathered, shadow: Scorer | None) -> Iterator[Step]:
 
 
 def write_scores(
-    connection: Connection, sightings: Sequence[tuple[Key, Sighting]], samples: Samples
+    connection: Connection, sightings: Sequence[tuple[Key, list[Sighting]]], samples: Samples
 ) -> None:
     """A corrected row is drawn for the samples afresh, and a repeated one is not drawn again."""
     erased = begin_writing(connection, (merchant_id for (merchant_id, _), _ in sightings))
-    kept = [(key, sighting) for key, sighting in sightings if sighting.received > erased[key[0]]]
+    kept = {
+        key: later
+        for key, own in sightings
+        if (later := [sighting for sighting in own if sighting.received > erased[key[0]]])
+    }
     corrections, repeats = daily_scores.add(connection, kept)
     for row in repeats:
         samples.pop(row.decision_id, None)

@@ -11,7 +11,7 @@ from periscore.clock import now
 from periscore.database.tables.decisions import decisions
 from periscore.database.tables.monitoring import daily_scores, drift_rows
 from periscore.merchants import erasure as merchant_erasure
-from periscore.monitoring import alert_rate, erasure, store
+from periscore.monitoring import alert_rate, erasure, journal, store
 from periscore.monitoring.overview import overview
 from periscore.monitoring.period import Period
 from periscore.registry import rollouts
@@ -111,6 +111,15 @@ def test_a_corrected_row_replaces_its_day_and_its_sample(connection):
         [Request("b", {"x": 0}, days_ago(1))]
     )
     assert len(figures(worker)[3]) == 1
+
+
+def test_a_row_and_its_rerun_in_one_flush_are_sampled_once(connection, monkeypatch):
+    monkeypatch.setattr(journal, "AT_ONCE", 2)
+    worker = Worker(connection, plain_bundle(), EVERYTHING_SAMPLED)
+    for _ in range(2):
+        worker.decide([Request(merchant, {"x": 0}, days_ago(1)) for merchant in "abc"])
+    worker.flush()
+    assert len(figures(worker)[3]) == 3
 
 
 def test_a_busy_merchant_counts_once_and_its_sample_still_weighs_up(connection):

@@ -1,20 +1,36 @@
 """SQL that keeps each merchant-day and the daily totals in step. Repeating it changes nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import reduce
 from typing import NamedTuple
 
-from sqlalchemy import Connection, delete, func, select
+from sqlalchemy import Connection, delete
 
-from periscore.database.engine import add_to, upsert
+from periscore.database.engine import add_to
 from periscore.database.tables.monitoring import daily_scores, daily_totals
 from periscore.merchants import store as merchants
 from periscore.monitoring.merchant_day import Key, MerchantDay, Sighting, including
+from periscore.transactions.statements import Statement
 
-STORED = select(daily_scores.c.merchant_id, *daily_scores.c[MerchantDay._fields])
-COLUMNS = ("merchant_id", "day", *MerchantDay._fields)
+VALUES = ", ".join(MerchantDay._fields)
+STORED = Statement(
+    f"SELECT place, {VALUES} FROM given JOIN daily_scores USING (merchant_id, day)",  # noqa: S608
+    given="place integer, merchant_id text, day date",
+)
+LAST_DAYS = Statement(
+    """SELECT merchant_id, (SELECT max(day) FROM daily_scores WHERE merchant_id = given.merchant_id)
+    FROM given""",
+    given="merchant_id text",
+)
+SAVE = Statement(
+    f"""INSERT INTO daily_scores (merchant_id, day, {VALUES}) SELECT * FROM given WHERE true
+    ON CONFLICT (merchant_id, day) DO UPDATE
+    SET ({VALUES}) = ({", ".join(f"excluded.{name}" for name in MerchantDay._fields)})""",  # noqa: S608
+    given="merchant_id text, day date, flagged boolean, score float8, chance float8, fpr float8, "
+    "row_received float8, row_digest text, other_flagged boolean, other_score float8",
+)
 
 
 class TotalsChange:
@@ -48,7 +64,7 @@ class Added(NamedTuple):
 
 
 def add(connection: Connection, sightings: Mapping[Key, Sequence[Sighting]]) -> Added:
-    stored = find(connection, sightings)
+    stored = find(connection, list(sightings))
     changed: dict[Key, MerchantDay] = {}
     added = Added({}, [])
     for key, own in sightings.items():
@@ -68,31 +84,22 @@ def add(connection: Connection, sightings: Mapping[Key, Sequence[Sighting]]) -> 
         if key in stored:
             totals.count(key[1], stored[key], -1)
     note_last_days(connection, [key for key in changed if key not in stored], totals)
-    save(connection, changed)
+    SAVE.run(connection, [(*key, *merged) for key, merged in changed.items()])
     totals.save(connection)
     return added
 
 
-def find(connection: Connection, keys: Iterable[Key]) -> dict[Key, MerchantDay]:
-    by_day = defaultdict(list)
-    for merchant_id, day in keys:
-        by_day[day].append(merchant_id)
-    return {
-        (merchant_id, day): MerchantDay(*values)
-        for day, ids in by_day.items()
-        for merchant_id, *values in connection.execute(
-            STORED.where(daily_scores.c.day == day, daily_scores.c.merchant_id.in_(ids))
-        )
-    }
+def find(connection: Connection, keys: Sequence[Key]) -> dict[Key, MerchantDay]:
+    found = STORED.run(connection, [(place, *key) for place, key in enumerate(keys)])
+    return {keys[place]: MerchantDay(*values) for place, *values in found}
 
 
 def note_last_days(connection: Connection, new: Sequence[Key], totals: TotalsChange) -> None:
     if not new:
         return
     latest = dict(sorted(new))
-    query = select(daily_scores.c.merchant_id, func.max(daily_scores.c.day))
-    query = query.where(daily_scores.c.merchant_id.in_(latest)).group_by(daily_scores.c.merchant_id)
-    before = dict(connection.execute(query).all())
+    found = LAST_DAYS.run(connection, [(merchant_id,) for merchant_id in latest])
+    before = {merchant_id: date.fromisoformat(str(day)) for merchant_id, day in found if day}
     for merchant_id, day in latest.items():
         if day > before.get(merchant_id, date.min):
             totals.move_last_day(before.get(merchant_id), day)
@@ -100,19 +107,11 @@ def note_last_days(connection: Connection, new: Sequence[Key], totals: TotalsCha
         merchants.remember(connection, first_seen)
 
 
-def save(connection: Connection, changed: dict[Key, MerchantDay]) -> None:
-    if changed:
-        statement = upsert(connection, daily_scores)
-        values = {name: statement.excluded[name] for name in MerchantDay._fields}
-        connection.execute(
-            statement.on_conflict_do_update(index_elements=COLUMNS[:2], set_=values),
-            [dict(zip(COLUMNS, (*key, *row), strict=True)) for key, row in changed.items()],
-        )
-
-
 def erase(connection: Connection, merchant_id: str) -> None:
     statement = delete(daily_scores).where(daily_scores.c.merchant_id == merchant_id)
-    erased = connection.execute(statement.returning(*daily_scores.c[COLUMNS[1:]])).all()
+    erased = connection.execute(
+        statement.returning(*daily_scores.c["day", *MerchantDay._fields])
+    ).all()
     totals = TotalsChange()
     for day, *values in erased:
         totals.count(day, MerchantDay(*values), -1)

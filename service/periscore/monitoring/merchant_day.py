@@ -39,7 +39,10 @@ def including(known: MerchantDay | None, new: Sighting) -> MerchantDay:
 
     The same row again, under another model or rate, counts only if it adds a flag.
     """
-    known = known or MerchantDay(new.flagged, new.score, new.chance, new.fpr)
+    if known is None:
+        daily = new.digest is not None
+        own = (new.received, new.digest) if daily else (None, None, new.flagged, new.score)
+        return MerchantDay(new.flagged, new.score, new.chance, new.fpr, *own)
     leading = known._replace(flagged=new.flagged, score=new.score, chance=new.chance, fpr=new.fpr)
     worst_other = known.other_score is None or (
         (new.flagged, new.score) > (bool(known.other_flagged), known.other_score)

@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import func, select
 
+from periscore.alerts import erasure as merchant_erasure
 from periscore.clock import now
 from periscore.database.tables.decisions import decisions
 from periscore.database.tables.monitoring import daily_scores, drift_rows
-from periscore.merchants import erasure as merchant_erasure
 from periscore.monitoring import alert_rate, erasure, journal, store
 from periscore.monitoring.overview import overview
 from periscore.monitoring.period import Period

@@ -73,7 +73,7 @@ def test_a_new_installation_gets_a_model_and_then_a_compared_shadow(tmp_path, mo
             app.cli("ingest", transactions, "--url", url)
         first = app.cli("train", "--from-service").split()[-1]
         app.cli("models", "promote", first)
-        app.cli("labels", "import", frauds, "--label", "fraud")
+        app.cli("labels", "import", frauds, "--as", "fraud")
         printed = app.cli("train", "--from-service")
         app.settle()
         model = app.http.get("/model").json()

@@ -239,8 +239,9 @@ def test_an_admin_changes_the_threshold_for_the_running_service(site, ana):
 
 
 def test_every_page_is_accessible_in_light_and_dark_and_fits_a_phone(site, ana, shop, tmp_path):
-    burst_bundle(weight=0.09).write(tmp_path / "shadow")
-    site.cli("models", "add", tmp_path / "shadow", "--shadow")
+    (shadow := burst_bundle(weight=0.09)).write(tmp_path / "shadow")
+    site.cli("models", "add", tmp_path / "shadow")
+    site.cli("models", "shadow", shadow.id)
     alert = f"/ui/alerts/{send(site, shop, steady, burst)['alert']}"
     site.http.post(f"/merchants/{shop}/hold", json={"note": "until we hear from them"})
     items = [{"merchant_id": f"{shop}-{i}", "features": TYPICAL} for i in range(80)]

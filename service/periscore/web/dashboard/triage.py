@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from sqlalchemy import Connection
 
 from periscore.alerts import reservations, store
-from periscore.alerts.case import open_case
+from periscore.alerts.detail import read_detail
 from periscore.database.engine import Database, DatabaseUnavailableError
 from periscore.rules import store as rules
 from periscore.web.api.alerts import AlertId
@@ -53,21 +53,21 @@ async def alert_page(
     alert = await database.read(partial(store.get, alert_id=alert_id))
     # First, because scoring the latest transactions may add to the alert.
     current = await assess(ledger, alert.merchant_id)
-    case = await open_case(database, explainer, alert_id)
-    evidence = await stored_evidence(case.worst, models, explainer) if case.worst else None
+    detail = await database.read(partial(read_detail, alert_id=alert_id))
+    evidence = await stored_evidence(detail.worst, models, explainer) if detail.worst else None
     colleague = await reserve(database, user.name, "alert", alert_id)
 
     def read(connection: Connection) -> Response:
-        names = rules.names(connection) if case.alert.rules else {}
+        names = rules.names(connection) if detail.alert.rules else {}
         return page(
             request,
             "alert",
             query=view.query(),
-            alert=case.alert,
+            alert=detail.alert,
             colleague=colleague,
-            decisions=case.decisions,
-            history=case.history,
-            rules=[names[rule_id] for rule_id in case.alert.rules],
+            decisions=detail.decisions,
+            history=detail.history,
+            rules=[names[rule_id] for rule_id in detail.alert.rules],
             evidence=evidence,
             profile=read_profile(connection, alert.merchant_id, ledger.recipe, current, evidence),
         )

@@ -58,11 +58,11 @@ async function send(form, button) {
   }
 }
 
+// With its fragment, the address of this same page would not be loaded again.
 function load(address) {
-  const [page] = address.split("#");
-  if (page !== location.pathname + location.search) return location.assign(address);
-  history.replaceState(null, "", address);
-  location.reload();
+  const [page, field = ""] = address.split("#");
+  sessionStorage.setItem("focus", field);
+  location.assign(page);
 }
 
 document.addEventListener("submit", async (event) => {
@@ -89,4 +89,5 @@ document.addEventListener("submit", async (event) => {
 });
 
 window.addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
-if (location.hash === "#note") document.getElementById("note")?.focus();
+document.getElementById(sessionStorage.getItem("focus"))?.focus();
+sessionStorage.removeItem("focus");

@@ -26,7 +26,7 @@ PARTS = ("intake", "current", "check", "alerts", "large")
 BATCH, PLAIN_BATCH = 5000, 200
 RATE, TICK = 500, 0.02
 # A merchant gets a new checkpoint about once in this many transactions.
-ROUNDS = 24
+ROUNDS = 18
 HUGE_SALE = 1e6
 # Whatever the model makes of a huge sale, this rule opens an alert.
 RULE = {

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, case, exists, func, insert, literal, select
 
+from periscore.database.statements import Statement
 from periscore.database.tables.transactions import ledger, pending, progress
-from periscore.transactions.statements import Statement
 from periscore.transactions.times import END, from_micros, horizon, present
 from periscore.zones import SECOND
 

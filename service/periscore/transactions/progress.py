@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection, insert
 
 from periscore.database.engine import lock
+from periscore.database.statements import Statement
 from periscore.database.tables.transactions import checkpoints
 from periscore.engine.job import id_from
 from periscore.transactions import pending
-from periscore.transactions.statements import Statement
 from periscore.transactions.times import END, START, present
 
 # A larger summary is read only when it is sure to be needed.

@@ -5,11 +5,11 @@ import asyncio
 from sqlalchemy import Connection
 
 from periscore.database.engine import Database
+from periscore.database.statements import Statement
 from periscore.engine.follower import Follower
 from periscore.merchants import holds
 from periscore.rules import store as rules
 from periscore.transactions.scoring_setup import ScoringSetup
-from periscore.transactions.statements import Statement
 
 STATE = Statement(
     """SELECT coalesce(first_time, 0), coalesce((SELECT max(id) FROM changes), 0)

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import polars as pl
 from sqlalchemy import Connection, delete
 
+from periscore.database.statements import Statement
 from periscore.database.tables.transactions import checkpoints, pending, progress, transactions
 from periscore.features.record import RECORD, STATUS, STATUSES, TYPE, TYPES
 from periscore.transactions import pending as queue
 from periscore.transactions.sent import LedgerRow
-from periscore.transactions.statements import Statement
 from periscore.transactions.times import END, START, present
 
 FIELDS, CHANGING = ", ".join(LedgerRow._fields), LedgerRow._fields[3:]

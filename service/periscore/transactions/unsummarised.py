@@ -23,7 +23,7 @@ FEW_UNSUMMARISED, PART = 100, 25_000
 # Ordinary disorder falls after the cut, and spoils no checkpoint.
 UNSETTLED, FEWEST_LEFT, MOST_LEFT = 60 * SECOND, 3, 1000
 # A summary is made again when that saves more reading than it costs writing.
-FOLDED_AT_LEAST, SUMMARY_BYTES_A_ROW = 16, 2048
+FOLDED_AT_LEAST, SUMMARY_BYTES_A_ROW = 8, 2048
 
 
 def made_with(recipe: Recipe) -> int:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from sqlalchemy import Connection, delete
 
 from periscore.database.engine import add_to
+from periscore.database.statements import Statement
 from periscore.database.tables.monitoring import daily_scores, daily_totals
 from periscore.merchants import store as merchants
 from periscore.monitoring.merchant_day import Key, MerchantDay, Sighting, including
-from periscore.transactions.statements import Statement
 
 VALUES = ", ".join(MerchantDay._fields)
 STORED = Statement(

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from sqlalchemy import Connection, select
 
 from periscore.database.engine import lock
+from periscore.database.statements import Statement
 from periscore.database.tables.merchants import merchants
 from periscore.monitoring import daily_scores, drift_rows, shadow_days
-from periscore.transactions.statements import Statement
 
 # Whoever writes to monitoring's tables holds this, so totals stay in step with their rows.
 LOCK = ["monitoring"]

@@ -12,18 +12,19 @@ from periscore.decisions.record import Record
 
 
 def reassess(locked: LockedMerchants, alert: Alert, leaving: Sequence[Record] = ()) -> None:
-    """Work the alert's figures out again from its hits. With none it keeps what it last showed."""
+    """Work the alert's figures out again from its hits.
+
+    With none left it keeps what it last showed, unless a person opened it.
+    """
     gone = {record.id for record in leaving}
     records = [r for r in hits.after(locked.connection, alert.id) if r.id not in gone]
+    by_hand = alert.source == "person"
     alert.hits = 0
-    if not records:
+    if not (records or (by_hand and alert.decision_id)):
         return
-    alert.score, alert.rules = None, []
-    alert.first_as_of = alert.last_as_of = records[0].as_of
-    if alert.source == "person":
-        alert.first_as_of = alert.last_as_of = alert.opened_at
-    else:
-        alert.reason = alert.money_at_risk = None
+    alert.score = alert.p_value = alert.decision_id = alert.money_at_risk = None
+    alert.rules, alert.reasons, alert.reason = [], [], alert.reason if by_hand else None
+    alert.first_as_of = alert.last_as_of = alert.opened_at if by_hand else records[0].as_of
     if alert.source == "model" and alert.status == "open" and not any(r.flagged for r in records):
         alert.source = "rule"
     flags.take_in(locked, alert, records)

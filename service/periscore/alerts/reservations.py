@@ -6,12 +6,12 @@ A reservation only steers: unlike a claim, it refuses nobody and is no part of t
 from datetime import timedelta
 from typing import Literal
 
-from sqlalchemy import Connection, or_, select
+from sqlalchemy import Connection, select
 
 from periscore.alerts import search, store
 from periscore.clock import now
 from periscore.database.engine import lock, upsert
-from periscore.database.tables.alerts import alerts, reservations
+from periscore.database.tables.alerts import reservations
 from periscore.labels import audits
 
 Kind = Literal["alert", "audit"]
@@ -40,15 +40,11 @@ def next_alert(
     """Reserve the first open alert that is nobody else's, of those listed after one."""
     lock(connection, ["next alert"])
     cursor = search.cursor_after(store.get(connection, after), filters.order) if after else None
-    free = (
-        alerts.c.id.not_in([int(id_) for id_ in of_others(connection, actor, "alert")]),
-        or_(alerts.c.assignee.is_(None), alerts.c.assignee == actor),
-    )
-    wanted = filters.model_copy(update={"status": "open", "cursor": cursor, "limit": 1})
-    for alert in search.page(connection, wanted, *free)[0]:
-        reserve(connection, actor, "alert", alert.id)
-        return alert.id
-    return None
+    wanted = filters.model_copy(update={"status": "open", "cursor": cursor})
+    taken = [int(id_) for id_ in of_others(connection, actor, "alert")]
+    if alert_id := search.first_free(connection, wanted, actor, taken):
+        reserve(connection, actor, "alert", alert_id)
+    return alert_id
 
 
 def next_audit(connection: Connection, actor: str, skip: str | None = None) -> str | None:

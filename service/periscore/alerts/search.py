@@ -1,14 +1,25 @@
 """Listing and counting alerts, at the same speed however many there are."""
 
+from collections.abc import Collection
 from datetime import date, datetime, timedelta
 from typing import Annotated, Literal, NamedTuple
 
 from pydantic import Field, FiniteFloat
-from sqlalchemy import ColumnElement, Connection, exists, func, literal, select, tuple_
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    Select,
+    func,
+    literal,
+    or_,
+    select,
+    tuple_,
+)
 
 from periscore.alerts import counts as stored_counts
+from periscore.alerts import store
 from periscore.alerts.alert import Alert, Source, Status
-from periscore.alerts.store import SELECT
 from periscore.clock import start_of
 from periscore.database.tables.alerts import LOWEST, alerts
 from periscore.database.tables.merchants import merchant_terms
@@ -22,8 +33,9 @@ Where = list[ColumnElement[bool]]
 
 CURSOR = r"^-?[0-9]{1,17}(\.[0-9]{1,25})?(e-?[0-9]{1,3})?_[0-9]{1,18}$"
 SORTED_BY = {"score": "score", "money": "money_at_risk"}
+FILTERED = ("id", "merchant_id", "status", "source", "assignee", "opened_at", *SORTED_BY.values())
 # Up to this many merchants' alerts are fetched and sorted. More are soon met in the list's order.
-FEW_MERCHANTS = 5000
+FEW_MERCHANTS = 20_000
 MOST_COUNTED = 10_000
 
 
@@ -54,54 +66,67 @@ def cursor_after(alert: Alert, order: Order = "score") -> str:
     return f"{LOWEST if value is None else value!r}_{alert.id}".replace("+", "")
 
 
-def named(connection: Connection, text: str) -> ColumnElement[bool]:
-    ids = merchants.matching_ids(connection, text, FEW_MERCHANTS)
-    if len(ids) < FEW_MERCHANTS:
-        return alerts.c.merchant_id.in_(set(ids))
-    own = merchant_terms.c.merchant_id == alerts.c.merchant_id
-    return exists().where(own, merchants.starts_with(text))
+def candidates(connection: Connection, filters: Filters) -> tuple[FromClause, Where]:
+    """Where to look, and the conditions of every filter but the status.
 
-
-def matching(connection: Connection, filters: Filters) -> Where:
-    """The conditions of every filter but the status."""
+    Neither database can tell how many merchants a search names, so that is counted first.
+    """
+    among: FromClause = alerts
     found = []
-    if filters.source:
-        found.append(alerts.c.source == filters.source)
-    if filters.merchant_id:
-        found.append(alerts.c.merchant_id == filters.merchant_id)
     if filters.search:
-        found.append(named(connection, filters.search))
-    if filters.assignee == "-":
-        found.append(alerts.c.assignee.is_(None))
-    elif filters.assignee:
-        found.append(alerts.c.assignee == filters.assignee)
+        terms = select(merchant_terms.c.merchant_id).where(merchants.starts_with(filters.search))
+        some = select(func.count()).select_from(terms.limit(FEW_MERCHANTS).subquery())
+        if connection.scalars(some).one() < FEW_MERCHANTS:
+            own = select(*alerts.c[FILTERED]).where(alerts.c.merchant_id.in_(terms))
+            among = own.cte().prefix_with("MATERIALIZED")
+        else:
+            found.append(terms.where(merchant_terms.c.merchant_id == alerts.c.merchant_id).exists())
+    alert = among.c
+    if filters.source:
+        found.append(alert.source == filters.source)
+    if filters.merchant_id:
+        found.append(alert.merchant_id == filters.merchant_id)
+    if filters.assignee:
+        found.append(alert.assignee == (None if filters.assignee == "-" else filters.assignee))
     if filters.min_score is not None:
-        found.append(alerts.c.score >= filters.min_score)
+        found.append(alert.score >= filters.min_score)
     if filters.since:
-        found.append(alerts.c.opened_at >= start_of(filters.since))
+        found.append(alert.opened_at >= start_of(filters.since))
     if filters.until:
-        found.append(alerts.c.opened_at < start_of(filters.until + timedelta(days=1)))
-    return found
+        found.append(alert.opened_at < start_of(filters.until + timedelta(days=1)))
+    return among, found
 
 
-def page(
-    connection: Connection, filters: Filters, *also: ColumnElement[bool]
-) -> tuple[list[Alert], str | None]:
-    """Matching alerts, worst first, and the cursor of the next page if there is one."""
-    key = alerts.c[SORTED_BY[filters.order]]
-    query = SELECT.where(*matching(connection, filters), *also)
+def in_order(connection: Connection, filters: Filters) -> Select[int, str | None]:
+    """The id and the assignee of each matching alert."""
+    among, found = candidates(connection, filters)
+    alert, key = among.c, among.c[SORTED_BY[filters.order]]
     if filters.status == "closed":
-        query = query.where(alerts.c.status != "open")
+        found.append(alert.status != "open")
     elif filters.status != "all":
-        query = query.where(alerts.c.status == filters.status)
+        found.append(alert.status == filters.status)
     if filters.cursor:
         value, id_ = filters.cursor.split("_")
         place = tuple_(literal(float(value)), literal(int(id_), alerts.c.id.type))
-        query = query.where(tuple_(key, alerts.c.id) < place)
-    query = query.order_by(key.desc(), alerts.c.id.desc()).limit(filters.limit + 1)
-    found = [Alert(*row) for row in connection.execute(query)]
-    shown = found[: filters.limit]
-    return shown, cursor_after(shown[-1], filters.order) if len(found) > len(shown) else None
+        found.append(tuple_(key, alert.id) < place)
+    return select(alert.id, alert.assignee).where(*found).order_by(key.desc(), alert.id.desc())
+
+
+def page(connection: Connection, filters: Filters) -> tuple[list[Alert], str | None]:
+    """Matching alerts, worst first, and the cursor of the next page if there is one."""
+    ids = connection.scalars(in_order(connection, filters).limit(filters.limit + 1)).all()
+    shown = store.get_many(connection, ids[: filters.limit])
+    return shown, cursor_after(shown[-1], filters.order) if shown and ids[filters.limit :] else None
+
+
+def first_free(
+    connection: Connection, filters: Filters, actor: str, taken: Collection[int]
+) -> int | None:
+    """The first matching alert that is not `taken`, and not claimed by anyone but the actor."""
+    query = in_order(connection, filters)
+    id_, assignee = query.selected_columns
+    query = query.where(id_.not_in(taken), or_(assignee.is_(None), assignee == actor))
+    return connection.scalars(query.limit(1)).first()
 
 
 def counts(connection: Connection, filters: Filters) -> Counts:
@@ -110,7 +135,8 @@ def counts(connection: Connection, filters: Filters) -> Counts:
     if not narrow and filters.min_score is None:
         kept = stored_counts.by_status(connection, filters.source, filters.since, filters.until)
         return Counts(kept, exact=True)
-    some = select(alerts.c.status).where(*matching(connection, filters))
+    among, conditions = candidates(connection, filters)
+    some = select(among.c.status).where(*conditions)
     status = some.limit(MOST_COUNTED + 1).subquery().c.status
     found = {s: n for s, n in connection.execute(select(status, func.count()).group_by(status))}  # noqa: C416
     return Counts(found, exact=sum(found.values()) <= MOST_COUNTED)

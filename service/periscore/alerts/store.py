@@ -27,6 +27,12 @@ def get(connection: Connection, alert_id: int) -> Alert:
     return Alert(*row)
 
 
+def get_many(connection: Connection, alert_ids: Sequence[int]) -> list[Alert]:
+    """Those that exist, in the order asked for."""
+    found = {row.id: row for row in connection.execute(SELECT.where(alerts.c.id.in_(alert_ids)))}
+    return [Alert(*found[id_]) for id_ in alert_ids if id_ in found]
+
+
 def merchants_of(connection: Connection, alert_ids: Collection[int]) -> set[str]:
     return set(connection.scalars(select(alerts.c.merchant_id).where(alerts.c.id.in_(alert_ids))))
 

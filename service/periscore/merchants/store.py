@@ -158,14 +158,10 @@ def starts_with(text: str) -> ColumnElement[bool]:
     )
 
 
-def matching_ids(connection: Connection, text: str, limit: int) -> list[str]:
-    """The merchants of the first `limit` terms that start with the text, repeats included."""
-    query = select(merchant_terms.c.merchant_id).order_by(merchant_terms.c.term).limit(limit)
-    return list(connection.scalars(query.where(starts_with(text))))
-
-
 def find(connection: Connection, text: str, limit: int) -> list[Merchant]:
     """Merchants whose id, or a word of whose name, starts with the text."""
-    ids = list(dict.fromkeys(matching_ids(connection, text, limit * (MAX_WORDS + 1))))[:limit]
+    query = select(merchant_terms.c.merchant_id).where(starts_with(text))
+    query = query.order_by(merchant_terms.c.term).limit(limit * (MAX_WORDS + 1))
+    ids = list(dict.fromkeys(connection.scalars(query)))[:limit]
     described = get_many(connection, ids)
     return [described.get(id_) or Merchant(id_) for id_ in ids]

@@ -2,18 +2,21 @@
 
 from collections.abc import Collection
 from datetime import date, datetime, timedelta
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, FiniteFloat
 from sqlalchemy import (
+    ColumnCollection,
     ColumnElement,
     Connection,
     FromClause,
     Select,
+    and_,
     func,
     literal,
     or_,
     select,
+    true,
     tuple_,
 )
 
@@ -29,13 +32,13 @@ from periscore.paging import PageFilters
 
 Day = Annotated[date, Field(ge=date(1970, 1, 1), le=date(9000, 1, 1))]
 Order = Literal["score", "money"]
+Columns = ColumnCollection[str, Any]
 Where = list[ColumnElement[bool]]
 
 CURSOR = r"^-?[0-9]{1,17}(\.[0-9]{1,25})?(e-?[0-9]{1,3})?_[0-9]{1,18}$"
 SORTED_BY = {"score": "score", "money": "money_at_risk"}
 FILTERED = ("id", "merchant_id", "status", "source", "assignee", "opened_at", *SORTED_BY.values())
-# Up to this many merchants' alerts are fetched and sorted. More are soon met in the list's order.
-FEW_MERCHANTS = 20_000
+FEW = 20_000
 MOST_COUNTED = 10_000
 
 
@@ -66,34 +69,53 @@ def cursor_after(alert: Alert, order: Order = "score") -> str:
     return f"{LOWEST if value is None else value!r}_{alert.id}".replace("+", "")
 
 
-def candidates(connection: Connection, filters: Filters) -> tuple[FromClause, Where]:
-    """Where to look, and the conditions of every filter but the status.
-
-    Neither database can tell how many merchants a search names, so that is counted first.
-    """
-    among: FromClause = alerts
-    found = []
-    if filters.search:
-        terms = select(merchant_terms.c.merchant_id).where(merchants.starts_with(filters.search))
-        some = select(func.count()).select_from(terms.limit(FEW_MERCHANTS).subquery())
-        if connection.scalars(some).one() < FEW_MERCHANTS:
-            own = select(*alerts.c[FILTERED]).where(alerts.c.merchant_id.in_(terms))
-            among = own.cte().prefix_with("MATERIALIZED")
-        else:
-            found.append(terms.where(merchant_terms.c.merchant_id == alerts.c.merchant_id).exists())
-    alert = among.c
-    if filters.source:
-        found.append(alert.source == filters.source)
+def conditions(alert: Columns, filters: Filters) -> Where:
+    """One for each filter but the status and the search. An index of `alerts` serves each."""
+    found, opened = [], []
     if filters.merchant_id:
         found.append(alert.merchant_id == filters.merchant_id)
     if filters.assignee:
         found.append(alert.assignee == (None if filters.assignee == "-" else filters.assignee))
+    if filters.source:
+        found.append(alert.source == filters.source)
     if filters.min_score is not None:
         found.append(alert.score >= filters.min_score)
     if filters.since:
-        found.append(alert.opened_at >= start_of(filters.since))
+        opened.append(alert.opened_at >= start_of(filters.since))
     if filters.until:
-        found.append(alert.opened_at < start_of(filters.until + timedelta(days=1)))
+        opened.append(alert.opened_at < start_of(filters.until + timedelta(days=1)))
+    return [*found, and_(*opened)] if opened else found
+
+
+def are_few(connection: Connection, query: Select[Any]) -> bool:
+    return (
+        connection.scalars(select(func.count()).select_from(query.limit(FEW).subquery())).one()
+        < FEW
+    )
+
+
+def candidates(connection: Connection, filters: Filters) -> tuple[FromClause, Where]:
+    """Where to look, and the conditions of every filter but the status.
+
+    If one filter leaves few alerts, those are fetched and sorted. Otherwise all are read in the
+    list's order until a page is full. The databases often guess wrong, so the few are counted.
+    """
+    terms = select(merchant_terms.c.merchant_id).where(merchants.starts_with(filters.search or ""))
+    narrow: ColumnElement[bool] | None
+    if by_name := bool(filters.search) and are_few(connection, terms):
+        narrow = alerts.c.merchant_id.in_(terms)
+    else:
+        each = conditions(alerts.c, filters)
+        narrow = next(
+            (one for one in each if are_few(connection, select(alerts.c.id).where(one))), None
+        )
+    among: FromClause = alerts
+    if narrow is not None:
+        among = select(*alerts.c[FILTERED]).where(narrow).cte().prefix_with("MATERIALIZED")
+    # Written so that no index is taken for them.
+    found: Where = [condition.is_(true()) for condition in conditions(among.c, filters)]
+    if filters.search and not by_name:
+        found.append(terms.where(merchant_terms.c.merchant_id == among.c.merchant_id).exists())
     return among, found
 
 
@@ -135,8 +157,8 @@ def counts(connection: Connection, filters: Filters) -> Counts:
     if not narrow and filters.min_score is None:
         kept = stored_counts.by_status(connection, filters.source, filters.since, filters.until)
         return Counts(kept, exact=True)
-    among, conditions = candidates(connection, filters)
-    some = select(among.c.status).where(*conditions)
+    among, where = candidates(connection, filters)
+    some = select(among.c.status).where(*where)
     status = some.limit(MOST_COUNTED + 1).subquery().c.status
     found = {s: n for s, n in connection.execute(select(status, func.count()).group_by(status))}  # noqa: C416
     return Counts(found, exact=sum(found.values()) <= MOST_COUNTED)

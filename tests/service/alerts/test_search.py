@@ -20,7 +20,7 @@ def listed(connection, **filters):
 
 @pytest.mark.parametrize("few", [1, 100])
 def test_each_filter_narrows_the_list(connection, shops, monkeypatch, few):
-    monkeypatch.setattr(search, "FEW_MERCHANTS", few)
+    monkeypatch.setattr(search, "FEW", few)
     shops["alps"].act("claim", 5)
     shops["ÉCOLE-1"].judge(5, "fraud")
     merchants.describe(connection, "alps", "The Straße Bakery")

@@ -22,7 +22,7 @@ from periscore.retraining import LedgerTable, write_ledger_table
 from periscore.settings import read_settings
 from periscore.tables.reader import Table
 from periscore.tables.roles import ID, LABEL
-from periscore.transactions.terms import recipe_of
+from periscore.transactions.scoring_setup import recipe_of
 from periscore.zones import zone_named
 from periscore_training.evaluation.assessment import assess
 from periscore_training.evaluation.lines import comparison_lines

@@ -27,6 +27,6 @@ class AlertRate:
 def observed(connection: Connection) -> AlertRate:
     period = store.latest_days(connection, PROMISE_DAYS)
     days = store.totals(connection, period)
-    flagged, frauds = store.flagged_merchants(connection, period)
-    scored = max(sum(day.last_seen for day in days), flagged)
-    return AlertRate(flagged - frauds, scored - frauds, len(days))
+    flagged, scored = sum(day.last_flagged for day in days), sum(day.last_seen for day in days)
+    frauds = min(store.flagged_frauds(connection, period), flagged)
+    return AlertRate(flagged - frauds, max(scored, flagged) - frauds, len(days))

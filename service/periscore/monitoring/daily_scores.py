@@ -1,7 +1,7 @@
 """SQL that keeps each merchant-day and the daily totals in step. Repeating it changes nothing."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from functools import reduce
 from typing import NamedTuple
@@ -19,10 +19,13 @@ STORED = Statement(
     f"SELECT place, {VALUES} FROM given JOIN daily_scores USING (merchant_id, day)",  # noqa: S608
     given="place integer, merchant_id text, day date",
 )
-LAST_DAYS = Statement(
-    """SELECT merchant_id, (SELECT max(day) FROM daily_scores WHERE merchant_id = given.merchant_id)
-    FROM given""",
-    given="merchant_id text",
+LAST_SEEN, LAST_FLAGGED = (
+    Statement(
+        f"""SELECT merchant_id, (SELECT max(day) FROM daily_scores
+        WHERE merchant_id = given.merchant_id AND {condition}) FROM given""",  # noqa: S608
+        given="merchant_id text",
+    )
+    for condition in ("true", "flagged")
 )
 SAVE = Statement(
     f"""INSERT INTO daily_scores (merchant_id, day, {VALUES}) SELECT * FROM given WHERE true
@@ -46,10 +49,11 @@ class TotalsChange:
         totals["flagged"] += times * merchant_day.flagged
         totals["promised"] += times * (merchant_day.fpr or 0)
 
-    def move_last_day(self, old: date | None, new: date | None) -> None:
-        for day, times in ((old, -1), (new, 1)):
-            if day:
-                self._days[day]["last_seen"] += times
+    def move(self, total: str, old: Mapping[str, date], new: Mapping[str, date]) -> None:
+        """Merchants leave their `old` days for their `new` ones."""
+        for days, times in ((old, -1), (new, 1)):
+            for day in days.values():
+                self._days[day][total] += times
 
     def save(self, connection: Connection) -> None:
         if rows := [{"day": day, **sums} for day, sums in self._days.items() if any(sums.values())]:
@@ -78,15 +82,28 @@ def add(connection: Connection, sightings: Mapping[Key, Sequence[Sighting]]) -> 
                 added.corrections[key] = rows[-1]
             elif rows[0].received > known.row_received:
                 added.repeats.append(rows[0])
-    totals = TotalsChange()
-    for key, merged in changed.items():
-        totals.count(key[1], merged, 1)
-        if key in stored:
-            totals.count(key[1], stored[key], -1)
-    note_last_days(connection, [key for key in changed if key not in stored], totals)
-    SAVE.run(connection, [(*key, *merged) for key, merged in changed.items()])
-    totals.save(connection)
+    save(connection, changed, stored)
     return added
+
+
+def save(
+    connection: Connection, changed: Mapping[Key, MerchantDay], stored: Mapping[Key, MerchantDay]
+) -> None:
+    totals, turned = TotalsChange(), set()
+    for (merchant_id, day), new in changed.items():
+        totals.count(day, new, 1)
+        if old := stored.get((merchant_id, day)):
+            totals.count(day, old, -1)
+        if new.flagged != (old.flagged if old else False):
+            turned.add(merchant_id)
+    latest = dict(sorted(changed.keys() - stored.keys()))
+    seen = last_days(connection, LAST_SEEN, latest)
+    totals.move("last_seen", seen, {m: max(day, seen.get(m, day)) for m, day in latest.items()})
+    flagged = last_days(connection, LAST_FLAGGED, turned)
+    SAVE.run(connection, [(*key, *new) for key, new in changed.items()])
+    totals.move("last_flagged", flagged, last_days(connection, LAST_FLAGGED, turned))
+    totals.save(connection)
+    merchants.remember(connection, latest.keys() - seen.keys())
 
 
 def find(connection: Connection, keys: Sequence[Key]) -> dict[Key, MerchantDay]:
@@ -94,26 +111,17 @@ def find(connection: Connection, keys: Sequence[Key]) -> dict[Key, MerchantDay]:
     return {keys[place]: MerchantDay(*values) for place, *values in found}
 
 
-def note_last_days(connection: Connection, new: Sequence[Key], totals: TotalsChange) -> None:
-    if not new:
-        return
-    latest = dict(sorted(new))
-    found = LAST_DAYS.run(connection, [(merchant_id,) for merchant_id in latest])
-    before = {merchant_id: date.fromisoformat(str(day)) for merchant_id, day in found if day}
-    for merchant_id, day in latest.items():
-        if day > before.get(merchant_id, date.min):
-            totals.move_last_day(before.get(merchant_id), day)
-    if first_seen := [merchant_id for merchant_id in latest if merchant_id not in before]:
-        merchants.remember(connection, first_seen)
+def last_days(connection: Connection, query: Statement, ids: Iterable[str]) -> dict[str, date]:
+    found = query.run(connection, [(merchant_id,) for merchant_id in ids])
+    return {merchant_id: date.fromisoformat(str(day)) for merchant_id, day in found if day}
 
 
 def erase(connection: Connection, merchant_id: str) -> None:
-    statement = delete(daily_scores).where(daily_scores.c.merchant_id == merchant_id)
-    erased = connection.execute(
-        statement.returning(*daily_scores.c["day", *MerchantDay._fields])
-    ).all()
     totals = TotalsChange()
-    for day, *values in erased:
+    totals.move("last_seen", last_days(connection, LAST_SEEN, [merchant_id]), {})
+    totals.move("last_flagged", last_days(connection, LAST_FLAGGED, [merchant_id]), {})
+    statement = delete(daily_scores).where(daily_scores.c.merchant_id == merchant_id)
+    erased = statement.returning(*daily_scores.c["day", *MerchantDay._fields])
+    for day, *values in connection.execute(erased).all():
         totals.count(day, MerchantDay(*values), -1)
-    totals.move_last_day(max((row.day for row in erased), default=None), None)
     totals.save(connection)

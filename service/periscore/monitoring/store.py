@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Integer, cast, func, select
+from sqlalchemy import Connection, Integer, cast, exists, func, select
 
 from periscore.clock import now
 from periscore.database.tables.alerts import alert_counts
@@ -23,6 +23,7 @@ class DayTotals(NamedTuple):
     flagged: int
     promised: float
     last_seen: int
+    last_flagged: int
 
 
 class Outcome(NamedTuple):
@@ -86,14 +87,11 @@ def outcomes(connection: Connection) -> list[Outcome]:
     return [Outcome(*row) for row in connection.execute(query.where(alert_counts.c.alerts > 0))]
 
 
-def flagged_merchants(connection: Connection, period: Period) -> tuple[int, int]:
-    """How many were flagged, and how many of those are known to be frauds."""
-    flagged = select(daily_scores.c.merchant_id).distinct()
-    found = flagged.where(daily_scores.c.flagged, daily_scores.c.day.between(*period)).subquery()
-    query = select(func.count(), func.count(FRAUDS.c.id)).select_from(
-        found.outerjoin(FRAUDS, FRAUDS.c.id == found.c.merchant_id)
-    )
-    return connection.execute(query).one()
+def flagged_frauds(connection: Connection, period: Period) -> int:
+    """How many of the merchants that were flagged are known to be frauds."""
+    day = daily_scores.c
+    flagged = exists().where(day.merchant_id == FRAUDS.c.id, day.flagged, day.day.between(*period))
+    return connection.scalars(select(func.count()).select_from(FRAUDS).where(flagged)).one()
 
 
 def reached(connection: Connection, days: Sequence[date], scores: Sequence[float]) -> list[Reached]:

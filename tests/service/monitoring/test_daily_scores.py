@@ -67,6 +67,8 @@ def test_totals_equal_a_recount_in_any_order_of_arrival(connection):
                 assert totals.promised == pytest.approx(0.01 * len(scores))
             lately = {m for m, day in highs if day >= MONTH.first}
             assert sum(day.last_seen for day in store.totals(connection, MONTH)) == len(lately)
+            flagged = {m for (m, day), score in highs.items() if day >= MONTH.first and score >= 3}
+            assert sum(day.last_flagged for day in store.totals(connection, MONTH)) == len(flagged)
             savepoint.rollback()
 
     check()

@@ -34,13 +34,14 @@ daily_scores = Table(
 )
 Index(
     "ix_daily_scores_flagged",
-    *daily_scores.c["day", "merchant_id"],
+    *daily_scores.c["merchant_id", "day"],
     postgresql_where=daily_scores.c.flagged,
     sqlite_where=daily_scores.c.flagged == true(),
 )
 
 # Kept in step with `daily_scores`. `last_seen` counts the merchants that have no later day, so its
-# sum from any day on is the number of different merchants scored since.
+# sum from any day on is the number of different merchants scored since. `last_flagged` does
+# the same for flags.
 daily_totals = Table(
     "daily_totals",
     metadata,
@@ -49,6 +50,7 @@ daily_totals = Table(
     Column("flagged", BigInteger, nullable=False),
     Column("promised", Double, nullable=False),
     Column("last_seen", BigInteger, nullable=False),
+    Column("last_flagged", BigInteger, nullable=False, server_default="0"),
 )
 
 # One decision of each merchant-day with a low lot. `bins` has a byte a feature, then the score's.

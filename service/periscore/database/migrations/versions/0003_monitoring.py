@@ -29,15 +29,16 @@ SELECT at, actor, CASE action WHEN 'threshold' THEN 'threshold' ELSE 'model' END
 FROM rollouts ORDER BY id
 """
 DAILY_TOTALS = """
-INSERT INTO daily_totals (day, merchants, flagged, promised, last_seen)
+INSERT INTO daily_totals (day, merchants, flagged, promised, last_seen, last_flagged)
 SELECT day, count(*), count(*) FILTER (WHERE flagged),
        count(*) * coalesce(
            (SELECT sum(promised) / nullif(sum(scored - unassessed), 0) FROM traffic
             WHERE traffic.day = scores.day),
            (SELECT sum(promised) / nullif(sum(scored - unassessed), 0) FROM traffic), 0),
-       count(*) FILTER (WHERE day = last_day)
-FROM (SELECT day, flagged, max(day) OVER (PARTITION BY merchant_id) AS last_day FROM daily_scores)
-     AS scores
+       count(*) FILTER (WHERE day = last_seen), count(*) FILTER (WHERE day = last_flagged)
+FROM (SELECT day, flagged, max(day) OVER own AS last_seen,
+             max(day) FILTER (WHERE flagged) OVER own AS last_flagged
+      FROM daily_scores WINDOW own AS (PARTITION BY merchant_id)) AS scores
 GROUP BY day
 """
 SHADOWED_FLAGS = """
@@ -72,7 +73,7 @@ def widen_daily_scores() -> None:
     op.create_index(
         "ix_daily_scores_flagged",
         "daily_scores",
-        ["day", "merchant_id"],
+        ["merchant_id", "day"],
         postgresql_where=sa.text("flagged"),
         sqlite_where=sa.text("flagged = 1"),
     )
@@ -86,6 +87,7 @@ def create_totals() -> None:
         sa.Column("flagged", sa.BigInteger, nullable=False),
         sa.Column("promised", sa.Double, nullable=False),
         sa.Column("last_seen", sa.BigInteger, nullable=False),
+        sa.Column("last_flagged", sa.BigInteger, nullable=False, server_default="0"),
     )
     op.execute(DAILY_TOTALS)
     op.create_table(

@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from periscore.features.catalogue import FEATURES
 from periscore.inference.manifest import Feature
 
-AGE, SIZE, TRADE = "merchant_age_days", "txn_count_30d", "mcc"
+AGE, TRADE = "merchant_age_days", "mcc"
+# Of the time before a fraud, so that the fraud does not move its merchant to another group.
+SIZES = ("txn_count_usual", "volume_usual")
 LIVE_TIME = "time"
 # A user's own table may well share a few names with ours.
 MIN_MEASURES = 20

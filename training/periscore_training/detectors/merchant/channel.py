@@ -1,6 +1,8 @@
 """Putting unlike scores on one scale: how rarely an ordinary merchant reaches them in a month."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -8,45 +10,66 @@ from torch import Tensor, nn
 
 from periscore_training.data.dataset import Rows
 from periscore_training.data.months import Months
-from periscore_training.detectors.run import TrainingRun
+from periscore_training.detectors.merchant.evenness import Discount
+from periscore_training.detectors.merchant.groups import Group, Membership
 from periscore_training.nn.layers import in_chunks
+from periscore_training.promise import Promise
 
 # A tail's pace is taken from at least this many merchant-months, and its place from this many.
 PACE_CASES, PLACE_CASES = 30, 5
-LEAST_SCALE = 0.05
+LEAST_SCALE, MAX_TAIL = 0.05, 0.5
 # A rate for daily rows alerts about this many times as large a share of merchants in a month.
 CHANCES_A_MONTH = 8
 
 
 def tail_share(wanted: float, least_cases: int, cases: int) -> float:
-    return min(max(wanted, least_cases / cases), 0.5)
+    return min(max(wanted, least_cases / cases), MAX_TAIL)
+
+
+class Evidence(NamedTuple):
+    """A score and its share of the false alerts, which must not pile up in any of `groups`.
+
+    `samples` are ordinary rows on which the score is as it will be on new ones. The first sample
+    shows how the groups fare.
+    """
+
+    score: nn.Module
+    share: float
+    samples: Sequence[Rows]
+    groups: Sequence[Group] = ()
 
 
 class Channel(nn.Module):
-    """A score as minus the logarithm of the alert rate at which its `share` of that would flag it.
+    """A score as minus the logarithm of the alert rate at which its share of that would flag it.
 
     That is right at the promised rate, and falls off exponentially from there. A median sets the
-    pace, so that a few hidden frauds among the ordinary `samples` change little.
+    pace, so that a few hidden frauds among the ordinary rows change little.
     """
 
-    def __init__(
-        self, score: nn.Module, share: float, samples: list[Rows], run: TrainingRun
-    ) -> None:
+    def __init__(self, evidence: Evidence, promise: Promise) -> None:
         super().__init__()
-        self.score, promise = score.to(run.rng.device), run.split.promise
-        peaks = np.concatenate([self._peaks(rows, run.rng.device) for rows in samples])
-        rate = share * promise.rate * (1 if promise.per_merchant else CHANCES_A_MONTH)
+        self.score, samples = evidence.score.cpu(), evidence.samples
+        rate = evidence.share * promise.rate * (1 if promise.per_merchant else CHANCES_A_MONTH)
+        rate = min(rate, MAX_TAIL)
+        raws = [torch.from_numpy(rows.values) for rows in samples]
+        scores = [in_chunks(self.score, raw) for raw in raws]
+        discount = Discount(Membership(evidence.groups), samples[0], scores[0].numpy(), rate)
+        self.discount = discount if discount.amounts.any() else None
+        peaks = np.concatenate(
+            [
+                Months(rows).peaks((own - discount(raw)).numpy())
+                for rows, raw, own in zip(samples, raws, scores, strict=True)
+            ]
+        )
         wide, narrow = (tail_share(rate, least, len(peaks)) for least in (PACE_CASES, PLACE_CASES))
         start, middle, place = np.quantile(peaks, [1 - wide, 1 - wide / 2, 1 - narrow]).tolist()
         self.slope: float = 1 / max((middle - start) / math.log(2), LEAST_SCALE)
-        self.offset: float = math.log(share / narrow) - place * self.slope
+        self.offset: float = math.log(evidence.share / narrow) - place * self.slope
 
-    def _peaks(self, rows: Rows, device: torch.device) -> np.typing.NDArray[np.float32]:
-        scores = in_chunks(self.score, torch.from_numpy(rows.values).to(device))
-        return Months(rows).peaks(scores.cpu().numpy())
-
-    def rescaled(self, scores: Tensor) -> Tensor:
+    def rescaled(self, scores: Tensor, raw: Tensor) -> Tensor:
+        if self.discount:
+            scores = scores - self.discount(raw)
         return scores * self.slope + self.offset
 
     def forward(self, raw: Tensor) -> Tensor:
-        return self.rescaled(self.score(raw))
+        return self.rescaled(self.score(raw), raw)

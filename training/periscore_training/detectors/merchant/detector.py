@@ -11,8 +11,9 @@ from torch import Tensor, nn
 
 from periscore_training.data.measured import places
 from periscore_training.detectors.choice import Detector, Preset, train_detector
-from periscore_training.detectors.merchant.channel import Channel
+from periscore_training.detectors.merchant.channel import Channel, Evidence
 from periscore_training.detectors.merchant.extremes import WATCHED, Extremes
+from periscore_training.detectors.merchant.groups import new_merchants, outer_quarters
 from periscore_training.detectors.merchant.settings import MerchantSettings
 from periscore_training.detectors.merchant.surprises import (
     Change,
@@ -31,17 +32,11 @@ class Learned(Detector):
         self, general: Detector, patterns: Patterns, change: Change, settings: MerchantSettings
     ) -> None:
         super().__init__()
-        self.general, self.patterns, self.change, self.settings = (
-            general,
-            patterns,
-            change,
-            settings,
-        )
+        self.general, self.patterns, self.change = general, patterns, change
+        self.pattern_weight, self.change_weight = settings.pattern_weight, settings.change_weight
 
     def _blend(self, general: Tensor, patterns: Tensor, change: Tensor) -> Tensor:
-        return (
-            general + self.settings.pattern_weight * patterns + self.settings.change_weight * change
-        )
+        return general + self.pattern_weight * patterns + self.change_weight * change
 
     def members(self, raw: Tensor) -> Tensor:
         return self._blend(self.general.members(raw), self.patterns(raw), self.change(raw)[:, None])
@@ -51,31 +46,24 @@ class Learned(Detector):
 
 
 class MerchantDetector(Detector):
-    def __init__(
-        self, run: TrainingRun, fitted: Detector, share: float, others: dict[nn.Module, float]
-    ) -> None:
-        """`fitted` has learned the ordinary rows too well to be judged on them. The `others` have not."""
-        super().__init__()
-        held_out = run.split.honest or run.split.calibration
-        self.fitted, self.supervised = fitted, fitted.supervised
-        self.first = Channel(fitted, share, [held_out], run)
-        self.others = nn.ModuleList(
-            Channel(score, own, [held_out, run.split.fitted_months], run)
-            for score, own in others.items()
-        )
+    """The first channel's score is `fitted`."""
 
-    def _strongest_other(self, raw: Tensor) -> Tensor:
-        return reduce(torch.maximum, [channel(raw) for channel in self.others])
+    def __init__(self, fitted: Detector, first: Channel, others: list[Channel]) -> None:
+        super().__init__()
+        self.fitted, self.supervised = fitted, fitted.supervised
+        self.first, self.others = first, nn.ModuleList(others)
+
+    def _strongest(self, first: Tensor, raw: Tensor) -> Tensor:
+        return reduce(torch.maximum, [first, *(channel(raw) for channel in self.others)])
 
     def members(self, raw: Tensor) -> Tensor:
-        members = self.first.rescaled(self.fitted.members(raw))
-        return members.maximum(self._strongest_other(raw)[:, None])
+        return self._strongest(self.first.rescaled(self.fitted.members(raw).T, raw), raw).T
 
     def forward(self, raw: Tensor) -> Tensor:
-        return torch.maximum(self.first(raw), self._strongest_other(raw))
+        return self._strongest(self.first(raw), raw)
 
 
-def train_merchant_detector(
+def train_general(
     options: Options, run: TrainingRun, preset: Preset, settings: MerchantSettings
 ) -> Detector:
     auto = replace(
@@ -86,19 +74,29 @@ def train_merchant_detector(
         network_weight_in_gaps=0.0,
         novelty_weight=0.0,
     )
-    fitted = train_detector(options, run, replace(preset, auto=auto))
-    labelled = run.split.frauds.merchants
-    share = max(
-        settings.labels_share * labelled / (labelled + settings.half_trust), settings.imad_share
-    )
+    return train_detector(options, run, replace(preset, auto=auto))
+
+
+def train_merchant_detector(
+    options: Options, run: TrainingRun, preset: Preset, settings: MerchantSettings
+) -> Detector:
+    split, features, labelled = run.split, run.features, run.split.frauds.merchants
+    held_out = split.honest or split.calibration
+    everyone = [held_out, split.fitted_months]
+    groups = [*new_merchants(features), *outer_quarters(features, held_out)]
+    trust = labelled / (labelled + settings.half_trust)
+    share = max(settings.labels_share * trust, settings.imad_share)
     extremes_share = max(settings.extremes_share, (1 - share) * settings.extremes_part)
-    others: dict[nn.Module, float] = {}
-    if places(run.features, WATCHED):
-        others[Extremes(run.features, run.split.fitted_months)] = extremes_share
-    if (surprises := Surprises(run.features)).features:
+    fitted, others = train_general(options, run, preset, settings), []
+    if places(features, WATCHED):
+        others.append(Evidence(Extremes(features, split.fitted_months), extremes_share, everyone))
+    if (surprises := Surprises(features)).features:
         change = Change(surprises).to(run.rng.device)
-        others[change] = 1 - share - extremes_share
+        others.append(Evidence(change, 1 - share - extremes_share, everyone, groups))
         if labelled:
             patterns = train_patterns(run, change, settings.patterns, options.hidden_fraud)
             fitted = Learned(fitted, patterns, change, settings)
-    return MerchantDetector(run, fitted, share, others) if others else fitted
+    run.report("Sharing out the alerts", 0, None)
+    first = Channel(Evidence(fitted, share, [held_out], groups), split.promise)
+    channels = [Channel(evidence, split.promise) for evidence in others]
+    return MerchantDetector(fitted, first, channels).to(run.rng.device)

@@ -10,9 +10,10 @@ from torch import Tensor, nn
 from periscore.inference.manifest import Feature
 from periscore.inference.values import Matrix
 from periscore_training.data.dataset import Rows
-from periscore_training.data.measured import AGE, NEW_DAYS, TRADE, places
+from periscore_training.data.measured import places
 from periscore_training.data.months import Months
 from periscore_training.detectors.merchant.channel import tail_share
+from periscore_training.detectors.merchant.groups import Membership, new_merchants, trades
 
 WATCHED = (
     # These need no past, so they cover a merchant's first day.
@@ -41,31 +42,17 @@ class Extremes(nn.Module):
     """The logarithm of the most times by which a measure passes its bound for the trade and age."""
 
     watched: Tensor
-    grouping: Tensor
-    lowest: Tensor
-    highest: Tensor
     levels: Tensor
     bounds: Tensor
 
     def __init__(self, features: Sequence[Feature], ordinary: Rows) -> None:
         super().__init__()
-        groups = [
-            (place, code - 0.5, code + 0.5)
-            for place in places(features, [TRADE])
-            for code in range(len(features[place].categories))
-        ]
-        groups += [(place, -1, NEW_DAYS) for place in places(features, [AGE])]
-        grouping, lowest, highest = torch.tensor(groups or [(0, 0.0, 0.0)]).float().T
+        self.membership = Membership([*trades(features), *new_merchants(features)])
         self.register_buffer("watched", torch.tensor(places(features, WATCHED)))
-        self.register_buffer("grouping", grouping.long())
-        self.register_buffer("lowest", lowest.clone())
-        self.register_buffer("highest", highest.clone())
         raw, months = torch.from_numpy(ordinary.values), Months(ordinary)
-        peaks, members = (
-            months.peaks(self._sizes(raw).numpy()),
-            months.peaks(self._groups(raw).numpy()),
-        )
-        self.register_buffer("levels", torch.from_numpy(levels(peaks, members)))
+        peaks = months.peaks(self._sizes(raw).numpy())
+        members = months.peaks(self.membership(raw).numpy())
+        self.register_buffer("levels", torch.from_numpy(levels(peaks, members > 0)))
         level = 1 - tail_share(BEYOND_BOUND, BOUND_CASES, len(peaks))
         bounds = np.quantile(peaks - members @ self.levels.numpy(), level, axis=0)
         self.register_buffer("bounds", torch.from_numpy(bounds).float())
@@ -75,10 +62,6 @@ class Extremes(nn.Module):
         # onnxruntime's float32 logarithm rounds by a row's position.
         return values.masked_fill(values.isnan(), 0.0).relu().double().log1p().float()
 
-    def _groups(self, raw: Tensor) -> Tensor:
-        values = raw.index_select(1, self.grouping)
-        return (values > self.lowest) & (values < self.highest)
-
     def forward(self, raw: Tensor) -> Tensor:
-        bounds = torch.addmm(self.bounds, self._groups(raw).float(), self.levels)
+        bounds = torch.addmm(self.bounds, self.membership(raw), self.levels)
         return (self._sizes(raw) - bounds).amax(1)

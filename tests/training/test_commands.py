@@ -93,6 +93,8 @@ def test_an_output_that_cannot_be_written_is_refused_before_the_table_is_read(da
         (["--fpr", 0.01, "--alert-rate", 0.02], "not both"),
         (["--alert-rate", 2], "--alert-rate must be above 0"),
         (["--alert-rate", 0.02], "needs a column of dates"),
+        (["--timezone", "UTC"], "go with --from-service"),
+        (["--from-service"], "takes no table"),
         (["--name", " "], "--name must be"),
     ],
 )

@@ -25,11 +25,25 @@ from periscore.errors import PeriscoreError
 
 app = typer.Typer()
 
+FROM_SERVICE = typer.Option(help="With --from-service.", show_default="the live model's")
+
 
 @app.command()
 def train(
-    data: Sources,
-    out: Annotated[Path, typer.Option(help="The folder for the model bundle.")],
+    data: Annotated[
+        list[Path] | None, typer.Argument(metavar="DATA...", help="One table or several.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="The folder for the model bundle.")] = None,
+    from_service: Annotated[
+        bool,
+        typer.Option(
+            "--from-service",
+            help="Train on the service's transactions, verdicts and labels, and make the result "
+            "the shadow.",
+        ),
+    ] = False,
+    timezone: Annotated[str | None, FROM_SERVICE] = None,
+    rates: Annotated[Path | None, FROM_SERVICE] = None,
     name: Annotated[
         str | None,
         typer.Option(help="What pages call the model.", show_default="the folder's name"),
@@ -77,6 +91,12 @@ def train(
     from periscore_training.data.descriptions import read_descriptions
     from periscore_training.options import Options
 
+    if from_service and (data or recipe_from):
+        raise PeriscoreError(
+            "--from-service reads the service's transactions, so it takes no table."
+        )
+    if not from_service and (timezone or rates):
+        raise PeriscoreError("--timezone and --rates go with --from-service, or with `features`.")
     opened = partial(open_table, decimal=decimal, day_first=day_first, encoding=encoding)
     recipe = opened(recipe_from).recipe if recipe_from else None
     if recipe_from and not recipe:
@@ -99,8 +119,16 @@ def train(
         recipe=recipe,
         descriptions=read_descriptions(opened(descriptions)) if descriptions else {},
     )
-    check_replaceable(out)
-    check_writable(out)
+    if out:
+        check_replaceable(out)
+        check_writable(out)
+    if from_service:
+        from periscore.cli.retraining import retrain
+
+        retrain(options, out, timezone, opened(rates) if rates else None)
+        return
+    if not data or not out:
+        raise typer.BadParameter("Give DATA and --out, or --from-service.")
     tables = [opened(path) for path in data]
 
     from periscore_training.evaluation.summary import summary

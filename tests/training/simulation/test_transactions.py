@@ -1,11 +1,14 @@
 from dataclasses import replace
+from datetime import timedelta
 
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from periscore.clock import now
 from periscore_training.simulation.kinds import FRAUDS
 from periscore_training.simulation.transactions import Scenario, Simulation, currency_rates
+from tests.support.service import cli
 
 SCENARIO = Scenario(200, 50, fraud_share=0.3, seed=1)
 TRUTH = Simulation(SCENARIO).truth()
@@ -82,3 +85,12 @@ def test_other_currencies_change_the_amounts_and_not_their_worth():
 
 def test_a_single_merchant_and_day_can_be_simulated():
     assert set(simulated(Scenario(1, 1, fraud_share=1))["merchant_id"]) == {"m-0001"}
+
+
+def test_the_command_can_end_yesterday_and_writes_rates_that_features_takes(tmp_path):
+    out, rates = tmp_path / "transactions.csv", tmp_path / "rates.csv"
+    yesterday = now().date() - timedelta(days=1)
+    cli("simulate", "--merchants", 30, "--days", 2, "--recent", "--out", out, "--rates", rates)
+    cli("features", out, "--rates", rates, "--out", tmp_path / "table.parquet")
+    last = pl.read_parquet(tmp_path / "table.parquet")["date"].max()
+    assert yesterday <= last < now().date()

@@ -21,12 +21,6 @@ EITHER_WAY = ("avg_ticket",)
 WEIGHTS = {"max_ticket": 0.0} | dict.fromkeys(
     ("txn_count", "volume", "repeat_payer_share", "frequent_payer_share"), 0.5
 )
-    "txn_count": 0.5,
-    "volume": 0.5,
-    "max_ticket": 0.0,
-    "repeat_payer_share": 0.5,
-    "frequent_payer_share": 0.5,
-}
 # Sooner windows are noisier.
 WINDOW_WEIGHTS = {"1h": 0.25, "24h": 0.5}
 # An honest accident moves one measure far, and fraud moves several. So none counts for more than this.

@@ -1,11 +1,16 @@
 """Building blocks that both methods' networks use."""
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+
+CHUNK_ROWS, CHUNK_CELLS = 2048, 250_000
+# A step costs in proportion to the encoded columns, so a table wider than this gets fewer.
+WIDE = 500
 
 
 def uniform_parameter(*shape: int, fan_in: int, rng: torch.Generator) -> nn.Parameter:
@@ -49,7 +54,13 @@ def anneal(optimizer: torch.optim.Optimizer, rate: float, progress: float) -> No
 
 @torch.no_grad()
 def in_chunks(function: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
-    return torch.cat([function(chunk) for chunk in rows.split(2048)])
+    """The result is filled in place: parts kept between large temporaries fragment the heap."""
+    size = min(CHUNK_ROWS, CHUNK_CELLS // math.prod(rows.shape[1:]) + 1)
+    first = function(rows[:size])
+    result = first.new_empty(len(rows), *first.shape[1:])
+    for start in range(0, len(rows), size):
+        result[start : start + size] = function(rows[start : start + size]) if start else first
+    return result
 
 
 def column_quantiles(rows: Tensor, levels: Sequence[float]) -> Tensor:

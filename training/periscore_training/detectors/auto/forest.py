@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import lightgbm
 import numpy as np
@@ -23,7 +24,8 @@ from periscore_training.detectors.run import TrainingRun
 
 HARD_COPIES, MAX_EASY_COPIES = 2, 3
 MAX_FRAUD_ROWS = 20_000
-MAX_COLUMNS_A_TREE = 200
+# These bind only on tables of many hundred columns.
+MAX_COLUMNS_A_TREE, MAX_EASY_CELLS = 200, 12_000_000
 SURVEYED_ROWS, MANY_VALUES = 2000, 3
 
 
@@ -76,21 +78,22 @@ def train_member(
     rng: np.random.Generator,
 ) -> tuple[lightgbm.Booster, float]:
     """A booster, and the log odds of fraud in what it learned from."""
-    chosen, weights = ordinary_sample(ranking, settings, rng)
+    easy = min(settings.easy, MAX_EASY_CELLS // len(columns.learned))
+    chosen, weights = ordinary_sample(ranking, replace(settings, easy=easy), rng)
     frauds = split.frauds[split.folds != fold]
     count = min(max(settings.fraud_copies, 3 * len(frauds)), MAX_FRAUD_ROWS)
     copies = frauds.values[np.resize(rng.permutation(len(frauds)), count)]
     # A merchant's rows are alike, so they are worth less than as many merchants.
     mass = settings.fraud_weight * math.sqrt(len(frauds) * frauds.merchants)
     rows = np.vstack([split.ordinary.values[chosen], copies])
-    table = columns.table(torch.from_numpy(with_gaps(rows, settings, rng)))
-    del rows
+    rows = with_gaps(rows, settings, rng)
+    rows = columns.table(torch.from_numpy(rows))
     parameters = {
         "objective": "binary",
         "learning_rate": settings.learning_rate,
         "num_leaves": settings.leaves,
         "lambda_l2": settings.l2,
-        "feature_fraction": min(settings.column_share, MAX_COLUMNS_A_TREE / table.shape[1]),
+        "feature_fraction": min(settings.column_share, MAX_COLUMNS_A_TREE / rows.shape[1]),
         "extra_trees": settings.random_splits,
         "min_data_in_leaf": settings.min_leaf_rows,
         "min_sum_hessian_in_leaf": settings.min_leaf_hessian,
@@ -102,8 +105,8 @@ def train_member(
         "verbosity": -1,
     }
     data = lightgbm.Dataset(
-        table,
-        np.arange(len(table)) >= len(chosen),
+        rows,
+        np.arange(len(rows)) >= len(chosen),
         weight=np.append(weights, np.full(count, mass / count)),
         params=parameters,
     )

@@ -8,7 +8,7 @@ from torch.nn.functional import softplus
 from periscore_training.detectors.auto.settings import NetworkSettings
 from periscore_training.detectors.auto.suspects import trusted
 from periscore_training.detectors.run import TrainingRun
-from periscore_training.nn.layers import anneal, descend, in_chunks
+from periscore_training.nn.layers import WIDE, anneal, descend, in_chunks
 from periscore_training.nn.learner import Batches, Learner
 from periscore_training.nn.sampling import by_weight
 
@@ -23,7 +23,8 @@ def train_network(run: TrainingRun, settings: NetworkSettings, hidden_fraud: flo
     batches = Batches(run.imputer, run.frauds, run.folds, settings.learner, rng)
     optimizer = torch.optim.Adam(learner.parameters(), settings.learning_rate, fused=True)
     l2 = settings.l2 * min(1.0, USUAL_FRAUDS / run.split.frauds.merchants) ** 0.5
-    steps = min(max(len(run.ordinary) // settings.ordinary, settings.min_steps), settings.steps)
+    most = round(settings.steps * min(1, WIDE / pool.shape[1]))
+    steps = max(min(len(run.ordinary) // settings.ordinary, most), settings.min_steps)
     prior, total = math.log(settings.rarity), settings.epochs * steps
     odds = torch.ones(len(pool), device=rng.device)
     kept = torch.ones(len(pool), members, device=rng.device)

@@ -15,11 +15,8 @@ from periscore_training.detectors.imad.losses import (
 from periscore_training.detectors.imad.networks import Imad
 from periscore_training.detectors.imad.settings import ImadSettings
 from periscore_training.nn.encoding import Encoder
-from periscore_training.nn.layers import anneal, descend
+from periscore_training.nn.layers import WIDE, anneal, descend
 from periscore_training.nn.sampling import draw, thin
-
-# A step costs in proportion to the encoded columns, so a table wider than this gets fewer.
-WIDE = 500
 
 
 def objective(

@@ -7,9 +7,9 @@ from datetime import date
 from sqlalchemy import Connection, func, select
 
 from periscore.alerts.alert import Alert
-from periscore.database.engine import add_to
 from periscore.database.tables.alerts import alert_counts
 from periscore.database.tables.rules import rule_counts
+from periscore.database.upserts import add_to
 
 SUMS = ("alerts", "episodes", "judged", "seconds_open")
 
@@ -34,10 +34,9 @@ def update(connection: Connection, added: Sequence[Alert], removed: Sequence[Ale
         for (day, model, source, status), total in totals.items()
         if any(total.values())
     ]
-    if rows:
-        add_to(connection, alert_counts, rows)
-    if rows := [{"rule_id": r, "status": s, "episodes": n} for (r, s), n in by_rule.items() if n]:
-        add_to(connection, rule_counts, rows)
+    add_to(connection, alert_counts, rows)
+    rows = [{"rule_id": r, "status": s, "episodes": n} for (r, s), n in by_rule.items() if n]
+    add_to(connection, rule_counts, rows)
 
 
 def by_status(

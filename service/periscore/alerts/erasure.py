@@ -12,7 +12,8 @@ from periscore.database.tables.labels import audit_list, labels
 from periscore.database.tables.merchants import holds, merchant_terms, merchants
 from periscore.database.tables.rules import changes
 from periscore.database.tables.webhooks import outbox
-from periscore.merchants.store import lock_merchants, put
+from periscore.database.upserts import put
+from periscore.merchants.store import lock_merchants
 
 
 def erase(connection: Connection, merchant_id: str) -> bool:
@@ -36,6 +37,6 @@ def erase(connection: Connection, merchant_id: str) -> bool:
     ]
     erased = sum(connection.execute(statement).rowcount for statement in statements)
     connection.execute(delete(merchants).where(merchants.c.id == merchant_id))
-    put(connection, [{"id": merchant_id, "erased_at": now()}])
+    put(connection, merchants, [{"id": merchant_id, "erased_at": now()}])
     counts.update(connection, [], own)
     return erased > 0

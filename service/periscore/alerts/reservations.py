@@ -10,8 +10,9 @@ from sqlalchemy import Connection, select
 
 from periscore.alerts import search, store
 from periscore.clock import now
-from periscore.database.engine import lock, upsert
+from periscore.database.engine import lock
 from periscore.database.tables.alerts import reservations
+from periscore.database.upserts import put
 from periscore.labels import audits
 
 Kind = Literal["alert", "audit"]
@@ -28,9 +29,8 @@ def of_others(connection: Connection, actor: str, kind: Kind) -> dict[str, str]:
 
 def reserve(connection: Connection, actor: str, kind: Kind, subject: int | str) -> str | None:
     """It replaces the actor's last one. Returns a colleague who is looking at the same."""
-    new = {"subject": str(subject), "until": now() + LASTS}
-    statement = upsert(connection, reservations).values(actor=actor, kind=kind, **new)
-    connection.execute(statement.on_conflict_do_update(index_elements=["actor", "kind"], set_=new))
+    row = {"actor": actor, "kind": kind, "subject": str(subject), "until": now() + LASTS}
+    put(connection, reservations, [row])
     return of_others(connection, actor, kind).get(str(subject))
 
 

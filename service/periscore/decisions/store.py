@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, RowMapping, bindparam, select, update
 
+from periscore.database import upserts
 from periscore.database.engine import upsert
 from periscore.database.tables.alerts import alerts
 from periscore.database.tables.decisions import decisions
@@ -48,15 +49,11 @@ def flagged_among(connection: Connection, ids: Sequence[str]) -> set[str]:
 
 def put(connection: Connection, placed: Sequence[Placed]) -> None:
     """Each takes the place of any decision with its id."""
-    if not placed:
-        return
     rows = [
         {**values(record), "alert_id": alert_id, "alert_version": version, "quiet": quiet}
-        for record, alert_id, version, quiet in sorted(placed, key=lambda one: one.record.id)
+        for record, alert_id, version, quiet in placed
     ]
-    statement = upsert(connection, decisions)
-    new = {name: statement.excluded[name] for name in rows[0]}
-    connection.execute(statement.on_conflict_do_update(index_elements=["id"], set_=new), rows)
+    upserts.put(connection, decisions, rows)
 
 
 def note_repeats(connection: Connection, records: Sequence[Record]) -> None:

@@ -8,9 +8,11 @@ from zlib import crc32
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, exists, select
 
-from periscore.database.engine import lock, upsert
+from periscore.database.engine import lock
+from periscore.database.statements import Statement
 from periscore.database.tables.labels import labels
 from periscore.database.tables.merchants import merchant_terms, merchants
+from periscore.database.upserts import put
 from periscore.merchants.standing import Standing, StandingName
 from periscore.merchants.terms import MAX_WORDS, fold, terms_of
 
@@ -29,6 +31,10 @@ LABELLED_FRAUD = exists().where(
 )
 STATES = select(*merchants.c["id", "standing", "alert_id", "hold_id", "erased_at"])
 STATES = STATES.add_columns(LABELLED_FRAUD.label("labelled_fraud")).where(AMONG)
+ADD_TERMS = Statement(
+    "INSERT INTO merchant_terms SELECT * FROM given WHERE true ON CONFLICT DO NOTHING",
+    given="merchant_id text, term text",
+)
 # SQLite takes 32,766 values a statement.
 IDS_AT_ONCE = 10_000
 LAST_CHARACTER = "\U0010ffff"
@@ -109,7 +115,11 @@ def describe(
     merchant = read(connection, merchant_id)
     merchant.name = merchant.name if name is None else name
     merchant.attributes = merchant.attributes if attributes is None else dict(attributes)
-    put(connection, [{"id": merchant_id, "name": merchant.name, "attributes": merchant.attributes}])
+    put(
+        connection,
+        merchants,
+        [{"id": merchant_id, "name": merchant.name, "attributes": merchant.attributes}],
+    )
     own = merchant_terms.c.merchant_id == merchant_id
     terms = terms_of(merchant_id, merchant.name)
     connection.execute(delete(merchant_terms).where(own, merchant_terms.c.term.not_in(terms)))
@@ -123,17 +133,7 @@ def remember(connection: Connection, merchant_ids: Collection[str]) -> None:
 
 
 def add_terms(connection: Connection, terms: Mapping[str, Collection[str]]) -> None:
-    rows = [{"merchant_id": id_, "term": t} for id_ in sorted(terms) for t in sorted(terms[id_])]
-    if rows:
-        connection.execute(upsert(connection, merchant_terms).on_conflict_do_nothing(), rows)
-
-
-def put(connection: Connection, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Set the columns that the rows name."""
-    if rows:
-        statement = upsert(connection, merchants)
-        new = {name: statement.excluded[name] for name in rows[0]}
-        connection.execute(statement.on_conflict_do_update(index_elements=["id"], set_=new), rows)
+    ADD_TERMS.run(connection, sorted((id_, term) for id_, own in terms.items() for term in own))
 
 
 def states(connection: Connection, merchant_ids: Collection[str]) -> dict[str, State]:
@@ -148,7 +148,7 @@ def save_standings(connection: Connection, standings: Sequence[Standing]) -> Non
         {"id": s.merchant_id, "standing": s.standing, "alert_id": s.alert, "hold_id": s.hold}
         for s in standings
     ]
-    put(connection, rows)
+    put(connection, merchants, rows)
 
 
 def starts_with(text: str) -> ColumnElement[bool]:

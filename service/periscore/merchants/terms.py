@@ -3,12 +3,16 @@
 import unicodedata
 
 MAX_WORDS = 8
+# Folding can lengthen a text, and Postgres limits the size of an index entry.
+LONGEST_TERM = 256
 
 
 def fold(text: str) -> str:
     """Without case, accents or runs of spaces. Done here, as the databases disagree on all three."""
-    parts = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
-    return " ".join("".join(c for c in parts if not unicodedata.combining(c)).split())[:256]
+    if not text.isascii():
+        parts = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
+        text = "".join(c for c in parts if not unicodedata.combining(c))
+    return " ".join(text.lower().split())[:LONGEST_TERM]
 
 
 def terms_of(merchant_id: str, name: str | None = None) -> set[str]:

@@ -1,1 +1,0 @@
-from periscore.alerts.erasure import erase as erase

@@ -61,7 +61,7 @@ def in_parallel(work, clients, bodies):
 
 
 def intake(service, batches):
-    """The worker scores what it has taken while it takes more."""
+    """The worker may score some of what it has taken while it takes more."""
     heading("Batches of 5,000", "Connections", "Periscore, rows/s", "Bare COPY, rows/s", "Ratio")
     kinds = {
         "History, whole merchants": lambda run, i: sale(

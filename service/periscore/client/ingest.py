@@ -1,6 +1,5 @@
 """Sending a file's transactions to a service."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ import orjson
 import polars as pl
 
 from periscore.client.connection import Service
+from periscore.errors import PeriscoreError
 from periscore.features.onboarding import Onboarding
 from periscore.features.record import RECORD
 from periscore.progress import Report, counted
@@ -59,19 +59,21 @@ def requests(rows: pl.DataFrame) -> Iterator[pl.DataFrame]:
 
 
 def ingest(batches: Iterable[pl.DataFrame], zone: str, service: Service) -> Ingested:
-    """One request is sent at a time, so that a merchant's past is there before what follows it."""
-    ingested, sending = Ingested(), deque[tuple[pl.DataFrame, Future[Any]]]()
+    """The next request is made ready while one is under way, but is sent only after it, so that a
+    merchant's past is there before what follows it.
+    """
+    ingested = Ingested()
+
+    def send(rows: pl.DataFrame, body: bytes) -> None:
+        ingested.add(rows, service.call("POST", "/transactions", body))
+
     with ThreadPoolExecutor(1) as sender:
-        try:
-            for rows in (part for batch in batches for part in requests(as_sent(batch, zone))):
-                body = orjson.dumps({"columns": rows.columns, "rows": rows.rows()})
-                if sending:
-                    earlier, receipt = sending.pop()
-                    ingested.add(earlier, receipt.result())
-                sending.append((rows, sender.submit(service.call, "POST", "/transactions", body)))
-        finally:
-            for earlier, receipt in sending:
-                ingested.add(earlier, receipt.result())
+        under_way: Future[None] = sender.submit(lambda: None)
+        for rows in (part for batch in batches for part in requests(as_sent(batch, zone))):
+            body = orjson.dumps({"columns": rows.columns, "rows": rows.rows()})
+            under_way.result()
+            under_way = sender.submit(send, rows, body)
+        under_way.result()
     return ingested
 
 
@@ -79,8 +81,11 @@ def describe(onboarding: Onboarding, service: Service, report: Report) -> int:
     """Send each merchant's onboarding columns. One called `name` is also its name."""
     rows = onboarding.rows
     for row in counted(rows.iter_rows(named=True), "Sending merchants", len(rows), report):
-        path = "/merchants/" + quote(row.pop(ID), safe="").replace(".", "%2E")
-        name = row.get("name")
+        merchant_id, name = row.pop(ID), row.get("name")
+        path = "/merchants/" + quote(merchant_id, safe="").replace(".", "%2E")
         body = {"name": name if isinstance(name, str) and name else None, "attributes": row}
-        service.call("PUT", path, orjson.dumps(body, default=str))
+        try:
+            service.call("PUT", path, orjson.dumps(body, default=str))
+        except PeriscoreError as error:
+            raise PeriscoreError(f"{onboarding.table.name}: {merchant_id!r}: {error}") from None
     return len(rows)

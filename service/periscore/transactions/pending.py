@@ -12,7 +12,7 @@ from sqlalchemy import Connection, case, exists, func, insert, literal, select
 from periscore.database.statements import Statement
 from periscore.database.tables.transactions import ledger, pending, progress
 from periscore.transactions.times import END, from_micros, horizon, present
-from periscore.zones import SECOND
+from periscore.zones import DAY, SECOND
 
 # If the replica that took an entry dies, another takes it after this long.
 LEASE = 15 * SECOND
@@ -37,10 +37,11 @@ class Feed(NamedTuple):
     oldest_pending: datetime | None
 
 
+# Recent changes are dated back, so that they go before any history that waits in their lane.
 ADD = Statement(
     """INSERT INTO ledger_pending (merchant_id, since, lane, queued, due)
-    SELECT merchant_id, since, CASE WHEN since < :horizon THEN :bulk ELSE :lane END, :now, :now
-    FROM given""",
+    SELECT merchant_id, since, CASE WHEN since < :horizon THEN :bulk ELSE :lane END, :now,
+    CASE WHEN since < :horizon THEN :now ELSE :urgent END FROM given""",
     given="merchant_id text, since bigint",
 )
 DUE = """SELECT id FROM ledger_pending WHERE lane = :lane AND due <= :now
@@ -68,8 +69,8 @@ REMOVE = Statement(
 
 def add(connection: Connection, since: Mapping[str, int], lane: Lane = Lane.LIVE) -> None:
     """`since` has each merchant's earliest change, or `END` if no transaction changed."""
-    lanes = {"lane": int(lane), "bulk": int(Lane.BULK)}
-    ADD.run(connection, list(since.items()), horizon=horizon(), now=present(), **lanes)
+    lanes, now = {"lane": int(lane), "bulk": int(Lane.BULK)}, present()
+    ADD.run(connection, list(since.items()), horizon=horizon(), now=now, urgent=now - DAY, **lanes)
 
 
 def add_outdated(connection: Connection, scored_with: int) -> None:

@@ -15,26 +15,33 @@ from periscore.transactions import pending, retention
 from periscore.transactions.pending import Lane
 from periscore.transactions.scoring import MerchantScorer
 from periscore.transactions.setup_follower import SetupFollower
+from periscore.transactions.writer import LedgerWriter
 
 log = logging.getLogger(__name__)
 Step = Callable[[], Awaitable[bool]]
 
-BATCH, LARGE_AT_ONCE = 256, 4
-# Merchants from files often need their whole history read, and that must fit into a lease.
-ENTRIES_AT_ONCE = {Lane.LIVE: 4 * BATCH, Lane.BULK: BATCH}
-LIVE_PAUSE, PAUSE, EXPIRY_PAUSE = 0.2, 0.5, 600.0
-# A replica may finish a merchant under setup that have just ended, so all are looked over again.
-REVIEW_SECONDS = 60
+BATCH, ENTRIES_AT_ONCE, LARGE_AT_ONCE = 256, 1024, 4
+PAUSE, LONG_PAUSE, EXPIRY_PAUSE = 0.2, 0.5, 600.0
+# While a file is arriving, only this many of its entries are scored in this many seconds.
+WHILE_LOADING, LOADING_SECONDS = 64, 2
+# Some worker may yet finish a merchant with the earlier model, so the review is repeated.
+SECOND_REVIEW_SECONDS, REVIEW_SECONDS = 5, 60
 
 
 class QueueWorker:
     def __init__(
-        self, settings: Settings, database: Database, scoring: MerchantScorer, setups: SetupFollower
+        self,
+        settings: Settings,
+        database: Database,
+        scoring: MerchantScorer,
+        setups: SetupFollower,
+        writer: LedgerWriter,
     ) -> None:
-        self._settings, self._database = settings, database
+        self._settings, self._database, self._writer = settings, database, writer
         self._scoring, self._setups = scoring, setups
         self._large: set[asyncio.Task[None]] = set()
-        self._reviewed = pending.UNSCORED, 0.0
+        self._reviewed, self._next_review = pending.UNSCORED, 0.0
+        self._bulk_turn = time.monotonic()
 
     async def run(self, follower: Follower) -> None:
         """Until cancelled. A step says whether more is waiting."""
@@ -46,15 +53,15 @@ class QueueWorker:
                     await asyncio.sleep(0)
 
         async with asyncio.TaskGroup() as group:
-            group.create_task(repeat(partial(self.work, Lane.LIVE), LIVE_PAUSE))
-            group.create_task(repeat(partial(self.work, Lane.BULK), PAUSE))
-            group.create_task(repeat(partial(self._start_large, group), PAUSE))
-            group.create_task(repeat(self.review, PAUSE))
+            group.create_task(repeat(partial(self.work, Lane.LIVE), PAUSE))
+            group.create_task(repeat(self._work_in_bulk, PAUSE))
+            group.create_task(repeat(partial(self._start_large, group), LONG_PAUSE))
+            group.create_task(repeat(self.review, LONG_PAUSE))
             group.create_task(repeat(self.expire, EXPIRY_PAUSE))
 
-    async def work(self, lane: Lane) -> bool:
+    async def work(self, lane: Lane, most: int = ENTRIES_AT_ONCE) -> bool:
         """With two batches under way, the database reads one while the other is scored."""
-        merchant_ids, entries = await self._take(lane, ENTRIES_AT_ONCE[lane])
+        merchant_ids, entries = await self._take(lane, most)
         starts = range(0, len(merchant_ids), BATCH)
         batches = (merchant_ids[start : start + BATCH] for start in starts)
 
@@ -63,7 +70,16 @@ class QueueWorker:
                 await logged(self._work_on(batch))
 
         await asyncio.gather(work_through(), work_through())
-        return entries == ENTRIES_AT_ONCE[lane]
+        return entries == most
+
+    async def _work_in_bulk(self) -> bool:
+        """Scoring a file while it arrives would slow it, and its next part may undo the work."""
+        loading, now = self._writer.is_loading, time.monotonic()
+        if loading and now < self._bulk_turn + LOADING_SECONDS:
+            return False
+        more = await self.work(Lane.BULK, WHILE_LOADING if loading else ENTRIES_AT_ONCE)
+        self._bulk_turn = time.monotonic()
+        return more
 
     async def _take(self, lane: Lane, most: int) -> tuple[list[str], int]:
         if not await self._database.read(partial(pending.any_due, lane=lane)):
@@ -95,20 +111,21 @@ class QueueWorker:
 
     async def review(self) -> bool:
         """Queue the active merchants again when the model, its rate or the rules have changed."""
-        setup, (reviewed, when) = self._setups.setup, self._reviewed
-        if setup.change is None or time.monotonic() > when + REVIEW_SECONDS:
+        setup = self._setups.setup
+        if setup.change is None or time.monotonic() > self._next_review:
             setup = await self._setups.refresh()
-        elif setup.scored_with == reviewed:
+        elif setup.scored_with == self._reviewed:
             return False
         if setup.live:
             await self._database.write(partial(pending.add_outdated, scored_with=setup.scored_with))
-        self._reviewed = setup.scored_with, time.monotonic()
+        wait = REVIEW_SECONDS if setup.scored_with == self._reviewed else SECOND_REVIEW_SECONDS
+        self._reviewed, self._next_review = setup.scored_with, time.monotonic() + wait
         return False
 
     async def expire(self) -> bool:
         days = self._settings.ledger_retention_days
         more = await self._database.write(partial(retention.expire, days=days), 60)
-        await asyncio.sleep(LIVE_PAUSE)  # SQLite's other writers get a turn
+        await asyncio.sleep(PAUSE)  # SQLite's other writers get a turn
         return more
 
 

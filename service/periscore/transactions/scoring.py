@@ -116,7 +116,7 @@ class MerchantScorer:
         setup = self._setups.setup
         batch = await database.read(partial(read, setup=setup), deadline)
         if batch.change != setup.change:
-            current = await self._setups.refresh()
+            current = await self._setups.refresh(batch.change)
             if (current.scored_with, current.live) != (setup.scored_with, setup.live):
                 return await database.read(partial(read, setup=current), deadline)
         return batch

@@ -9,7 +9,8 @@ import msgspec
 from periscore.errors import FieldError
 from periscore.features.record import LARGEST_AMOUNT, TYPES, Status, TransactionType
 from periscore.fields import MAX_SECONDS_AHEAD
-from periscore.inference.values import MAX_TEXT, MISSING_WORDS, category
+from periscore.inference.values import MAX_TEXT, category
+from periscore.tables.cells import NULL_MARKERS
 from periscore.transactions.payers import PayerKey
 from periscore.transactions.times import present, to_micros
 from periscore.zones import SECOND, zone_named
@@ -17,6 +18,7 @@ from periscore.zones import SECOND, zone_named
 Text = Annotated[str, msgspec.Meta(max_length=MAX_TEXT)]
 Amount = Annotated[float, msgspec.Meta(ge=-LARGEST_AMOUNT, le=LARGEST_AMOUNT)]
 TYPE_CODES = {name: code for code, name in enumerate(TYPES)}
+NO_PAYER = frozenset(NULL_MARKERS)
 TIME_FORM = "must be an RFC 3339 time with its offset, such as 2027-01-02T15:04:05Z, or a date"
 DATE_LENGTH = len("2027-01-02")
 
@@ -100,7 +102,7 @@ class RowMaker:
             len(sent.time) > DATE_LENGTH,
             amount,
             sent.status == "declined",
-            None if payer.lower() in MISSING_WORDS else self._key.hash(payer),
+            None if payer.lower() in NO_PAYER else self._key.hash(payer),
             *as_words(sent.currency, sent.channel, sent.country, sent.mcc),
         )
 

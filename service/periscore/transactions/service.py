@@ -42,7 +42,9 @@ class Ledger:
         self._setups = SetupFollower(self._requests, follower)
         self._scoring = MerchantScorer(self._queue, engine, self._setups)
         self.writer = LedgerWriter(settings, self._requests)
-        self.queue_worker = QueueWorker(settings, self._queue, self._scoring, self._setups)
+        self.queue_worker = QueueWorker(
+            settings, self._queue, self._scoring, self._setups, self.writer
+        )
 
     @property
     def setup(self) -> ScoringSetup:

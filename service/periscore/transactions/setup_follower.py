@@ -43,8 +43,11 @@ class SetupFollower:
             self._setup = ScoringSetup.of(self._live, last.rules, last.hold_rate, None)
         return self._setup
 
-    async def refresh(self) -> ScoringSetup:
+    async def refresh(self, seen: int | None = None) -> ScoringSetup:
+        """Callers that have `seen` the same change share one reading."""
         async with self._turn:
+            if seen is not None and seen == self.setup.change:
+                return self.setup
             change, rule_ids, hold_rate = await self._database.read(read_policy)
             await self._follower.refresh()
             self._live = self._follower.live

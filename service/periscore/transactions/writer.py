@@ -2,8 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, nullcontext
 from functools import partial
 
 from sqlalchemy import Connection
@@ -20,6 +20,8 @@ from periscore.transactions.times import END
 NOTE_SECONDS = 5
 SECONDS_A_ROW = 0.002
 FILES_AT_ONCE = 2
+# A file's next request is expected this soon after the last.
+GAP_SECONDS = 0.3
 
 
 class LedgerWriter:
@@ -29,6 +31,11 @@ class LedgerWriter:
         self._earliest, self._noted = END, 0.0
         # Files leave connections free for live traffic and payout checks.
         self._files = asyncio.Semaphore(1 if database.embedded else FILES_AT_ONCE)
+        self._loading, self._loaded = 0, -GAP_SECONDS
+
+    @property
+    def is_loading(self) -> bool:
+        return self._loading > 0 or time.monotonic() < self._loaded + GAP_SECONDS
 
     async def payer_key(self) -> PayerKey:
         if self._key is None:
@@ -48,10 +55,19 @@ class LedgerWriter:
                 store.note_arrival(connection, earliest)
             return changed
 
-        async with self._files if lane == Lane.BULK else nullcontext():
+        async with self._turn_for_a_file() if lane == Lane.BULK else nullcontext():
             changed = await self._database.write(
                 write, DEADLINE_SECONDS + len(rows) * SECONDS_A_ROW
             )
         if noting:
             self._earliest, self._noted = min(self._earliest, earliest), now
         return changed
+
+    @asynccontextmanager
+    async def _turn_for_a_file(self) -> AsyncIterator[None]:
+        self._loading += 1
+        try:
+            async with self._files:
+                yield
+        finally:
+            self._loading, self._loaded = self._loading - 1, time.monotonic()

@@ -188,5 +188,5 @@ def test_files_and_history_wait_apart_from_live_traffic(connection):
     queue.add(connection, {"file": unsummarised.END}, Lane.BULK)
     assert queue.take(connection, Lane.LIVE, 10) == ["new"]
     assert queue.take(connection, Lane.LIVE, 10) == []
-    assert sorted(queue.take(connection, Lane.BULK, 10)) == ["file", "old"]
+    assert [queue.take(connection, Lane.BULK, 1) for _ in range(3)] == [["file"], ["old"], []]
     assert queue.feed(connection).pending == 3

@@ -5,7 +5,8 @@ from sqlalchemy import select
 
 from periscore.clock import now
 from periscore.database.tables.transactions import ledger, transactions
-from tests.support.ledger import ago, check, payment, rows_in, send
+from periscore.transactions import pending
+from tests.support.ledger import ago, check, payment, rows_in, send, work_off
 from tests.support.service import App, bearer, merchant
 
 CARD = "4111111111111111"
@@ -133,6 +134,21 @@ def test_an_unknown_currency_is_kept_and_shows_as_degraded(fed):
     answer = check(fed, shop)
     assert (answer["features"]["txn_count_7d"], answer["features"]["volume_7d"]) == (3, 57)
     assert answer["degraded"] == ["currency"]
+
+
+def test_metrics_count_transactions_and_tell_how_the_feed_is(fed):
+    def totals():
+        results = ("accepted", "duplicate", "rejected")
+        return [fed.metric("transactions_total", result=result) for result in results]
+
+    before, sale = totals(), payment(merchant())
+    send(fed, [sale, sale, sale, {}])
+    assert [after - earlier for after, earlier in zip(totals(), before, strict=True)] == [1, 2, 1]
+    work_off(fed)
+    with fed.database() as connection:
+        feed = pending.feed(connection)
+    assert (feed.pending, feed.oldest_pending) == (0, None)
+    assert ago(minutes=10) < feed.last_received <= now()
 
 
 def test_sending_needs_the_score_scope_and_erasing_the_admin_scope(fed):

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 
 from periscore.access.principal import Scope
 from periscore.errors import FieldError, suggestion
+from periscore.features.record import STATUSES, TYPES
 from periscore.transactions.pending import Lane
 from periscore.transactions.sent import RowMaker, Transaction
 from periscore.web.api import bodies
@@ -19,7 +20,7 @@ from periscore.web.api.guard import needs
 from periscore.web.api.problems import Problem, ProblemDocument, as_problem, documented
 from periscore.web.dependencies import AppCounters, AppLedger
 
-MAX_ITEMS = 10_000
+MAX_ITEMS, MAX_LIVE_ITEMS = 10_000, 1000
 # Other requests are let in after this many.
 CHECKED_AT_ONCE = 500
 router = APIRouter(tags=["Transactions"], dependencies=[needs(Scope.SCORE)])
@@ -44,6 +45,7 @@ class Receipt(BaseModel):
 
 SENT, ITEM = msgspec.json.Decoder(SentTransactions), msgspec.json.Decoder(Transaction, strict=False)
 NAMED_FIELD = re.compile(r"^Object (?:contains|missing) (\w+) field `(.*)`", re.DOTALL)
+WORDS = {"type": TYPES, "status": STATUSES}
 FIELDS = {field.name: field for field in msgspec.structs.fields(Transaction)}
 TRANSACTION = msgspec.json.schema(Transaction)["$defs"]["Transaction"]
 LIST = {"type": "array", "maxItems": MAX_ITEMS}
@@ -68,6 +70,8 @@ def read_item(item: bytes | msgspec.Raw) -> Transaction:
         if named := NAMED_FIELD.match(error.reason):
             unknown = f"is not a field of a transaction.{suggestion(named[2], FIELDS)}"
             raise FieldError(named[2], unknown if named[1] == "unknown" else "is needed") from None
+        if words := WORDS.get(error.field):
+            raise FieldError(error.field, f"must be one of {', '.join(words)}") from None
         raise
     return transaction
 
@@ -99,15 +103,15 @@ def row_reader(sent: SentTransactions) -> Callable[[msgspec.Raw], Transaction]:
 async def add_transactions(request: Request, ledger: AppLedger, counters: AppCounters) -> Response:
     """Store up to 10,000 transactions, as `items` or as a table's `columns` and `rows`.
 
-    A bad one is named, and the rest are kept. Sending any again does no harm. A table is taken
-    for a file, and is scored after live traffic.
+    A bad one is named, and the rest are kept. Sending any again does no harm. A table, or over
+    1,000 items, is taken for a file, and is scored apart from live traffic.
     """
     started, sent = time.perf_counter(), bodies.decode(await request.body(), SENT)
     read: Callable[[msgspec.Raw], Transaction]
     if sent.items and not (sent.columns or sent.rows):
-        items, lane, read = sent.items, Lane.LIVE, read_item
+        items, read = sent.items, read_item
     elif sent.columns and sent.rows and not sent.items:
-        items, lane, read = sent.rows, Lane.BULK, row_reader(sent)
+        items, read = sent.rows, row_reader(sent)
     else:
         raise FieldError("body", "must have either `items`, or `columns` and `rows`")
     split = bodies.split_items(items, MAX_ITEMS)
@@ -120,14 +124,12 @@ async def add_transactions(request: Request, ledger: AppLedger, counters: AppCou
             rejected.append({"index": index, **as_problem(error).document()})
         if not (index + 1) % CHECKED_AT_ONCE:
             await asyncio.sleep(0)
+    lane = Lane.BULK if sent.rows or len(split) > MAX_LIVE_ITEMS else Lane.LIVE
     accepted = await ledger.writer.append(rows, lane)
     duplicates = len(rows) - accepted
-    for result, count in {
-        "accepted": accepted,
-        "duplicate": duplicates,
-        "rejected": len(rejected),
-    }.items():
-        counters.transactions[result].inc(count)
+    counters.transactions["accepted"].inc(accepted)
+    counters.transactions["duplicate"].inc(duplicates)
+    counters.transactions["rejected"].inc(len(rejected))
     counters.latency["/transactions"].observe(time.perf_counter() - started)
     receipt = {
         "accepted": accepted,

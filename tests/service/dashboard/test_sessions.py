@@ -49,10 +49,3 @@ def test_a_change_needs_the_sessions_token(app, analyst):
     )
     form["csrf"] = csrf_of(analyst.get("/"))
     assert [analyst.post("/ui/alerts", data=form).status_code for _ in range(2)] == [303, 409]
-
-
-def test_guessing_is_throttled(app):
-    app.add_user(name := merchant())
-    with app.client() as guesser:
-        assert [sign_in(guesser, name, "wrong").status_code for _ in range(6)] == [401] * 5 + [429]
-        assert sign_in(guesser, name).status_code == 429

@@ -87,7 +87,8 @@ def read_activity(
     since, listing = until - timedelta(days=RECENT_DAYS), None
     if evidence and evidence.reasons:
         wanted = behind(evidence.reasons[0]["feature"], evidence.as_of, zone)
-        listing = wanted and wanted.read(connection, merchant_id, recipe, TRANSACTIONS_SHOWN)
+        if wanted:
+            listing = wanted.read(connection, merchant_id, recipe, TRANSACTIONS_SHOWN)
     return Activity(
         first=first,
         last=last,

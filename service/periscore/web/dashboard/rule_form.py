@@ -59,8 +59,9 @@ class RuleForm(BaseModel):
     @property
     def lines(self) -> list[Line]:
         """A line with neither feature nor value is not a condition."""
-        typed = zip_longest(self.feature, self.op, self.value, fillvalue="")
-        return [Line(name, op or ">", v.strip()) for name, op, v in typed if name or v.strip()]
+        typed = zip_longest(self.feature, self.op, self.value)
+        lines = [Line(name or "", op or ">", (value or "").strip()) for name, op, value in typed]
+        return [line for line in lines if line.feature or line.value]
 
     def draft(self, features: Sequence[Feature]) -> Draft:
         if not self.name.strip():

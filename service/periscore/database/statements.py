@@ -31,7 +31,7 @@ class Statement:
         self._postgres, self._sqlite = PARAMETER.sub(r"%(\1)s", postgres), sqlite
 
     def run(
-        self, connection: Connection, given: Sequence[Sequence[Any]] = (), **parameters: object
+        self, connection: Connection, given: Sequence[Sequence[Any]] = (), /, **parameters: object
     ) -> list[Any]:
         if self._parameters and not given:
             return []

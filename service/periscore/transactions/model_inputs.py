@@ -36,7 +36,8 @@ class ModelInputs:
         self._sources = [PLACES.get(feature.name, 0) for feature in features]
         self._others = [i for i, is_measured in enumerate(measured) if not is_measured]
         self._columns = Columns([features[i] for i in self._others]) if self._others else None
-        also_read = {*live.rules.others, *(live.shadow.columns.names if live.shadow else ())}
+        also_read = set(live.shadow.columns.names if live.shadow else ())
+        also_read.update(live.rules.others if live.rules else ())
         self._ignored = sorted(also_read.difference(live.scorer.columns.names))
         attributes = {features[i].name for i in self._others} | (also_read - PLACES.keys())
         recipe = live.scorer.manifest.recipe

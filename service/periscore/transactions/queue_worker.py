@@ -3,9 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import Any
 
 from periscore.database.engine import Database
 from periscore.engine.follower import Follower
@@ -39,7 +38,7 @@ class QueueWorker:
     ) -> None:
         self._settings, self._database, self._writer = settings, database, writer
         self._scoring, self._setups = scoring, setups
-        self._large: set[asyncio.Task[None]] = set()
+        self._large: set[asyncio.Task[object]] = set()
         self._reviewed, self._next_review = pending.UNSCORED, 0.0
         self._bulk_turn = time.monotonic()
 
@@ -129,7 +128,7 @@ class QueueWorker:
         return more
 
 
-async def logged(work: Coroutine[Any, Any, Any]) -> Any:
+async def logged(work: Awaitable[object]) -> object:
     """What fails stays in the queue. The follower reports an outage."""
     try:
         return await work

@@ -17,7 +17,7 @@ from periscore.transactions.store import Span
 from periscore.transactions.times import from_micros, to_micros
 from periscore.zones import HOUR, zone_named
 
-MOST_READ = 20_000
+MOST_READ = 10_000
 # What each type adds to, when it is approved.
 TOTALS_OF = {
     "payment": ("sales", "volume"),

@@ -60,11 +60,12 @@ class ScoringSetup:
         cls, live: Live | None, rules: Sequence[int], hold_rate: float | None, change: int | None
     ) -> "ScoringSetup":
         recipe, notice = recipe_of(live.scorer.manifest) if live else (None, NO_MODEL)
-        return cls(recipe and live, recipe or Recipe(live=True), notice, rules, hold_rate, change)
+        fed = live if recipe else None
+        return cls(fed, recipe or Recipe(live=True), notice, rules, hold_rate, change)
 
     @cached_property
     def inputs(self) -> ModelInputs | None:
-        return self.live and ModelInputs(self.live)
+        return ModelInputs(self.live) if self.live else None
 
     @cached_property
     def made_with(self) -> int:

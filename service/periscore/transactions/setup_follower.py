@@ -1,4 +1,4 @@
-"""Keeping the setup current without waiting for the follower's next look."""
+"""Keeping the model and the rules current without waiting for the follower's next look."""
 
 import asyncio
 

@@ -46,9 +46,9 @@ READ_SCHEMA = pl.Schema(
         "type": pl.UInt8,
         "declined": pl.UInt8,
         "payer": pl.Int64,
-        **dict.fromkeys(("currency", "channel", "country", "mcc"), pl.String),
     }
 )
+READ_SCHEMA.update({name: RECORD[name] for name in ("currency", "channel", "country", "mcc")})
 TYPE_NAMES, STATUS_NAMES = pl.Series(TYPES, dtype=TYPE), pl.Series(STATUSES, dtype=STATUS)
 EXTENTS = Statement(
     """SELECT (SELECT min(time) FROM transactions WHERE merchant_id = given.merchant_id),
@@ -142,7 +142,7 @@ def read(connection: Connection, spans: Sequence[Span], most: int = END) -> pl.D
 
 def read_newest(connection: Connection, span: Span, most: int) -> pl.DataFrame:
     """The last `most` records of the span, with their ids, in order of time."""
-    schema = pl.Schema({**READ_SCHEMA, "id": pl.String})
+    schema = pl.Schema({**READ_SCHEMA, "id": RECORD["id"]})
     return as_records(READ_NEWEST.run(connection, [span], most=most), schema)
 
 

@@ -108,7 +108,7 @@ def recent_rows(database: Database, recipe: Recipe, days: int) -> Sample:
 
 def within_budget(connection: Connection, merchant_ids: Sequence[str], after: int) -> list[str]:
     """A merchant that would take up much of the sample alone is passed over."""
-    chosen, total, most = [], 0, 4 * PART
+    chosen, total, most = list[str](), 0, 4 * PART
     for start in range(0, len(merchant_ids), COUNTED_AT_ONCE):
         some = merchant_ids[start : start + COUNTED_AT_ONCE]
         sizes = store.counts(

@@ -49,14 +49,16 @@ WORDS = {"type": TYPES, "status": STATUSES}
 FIELDS = {field.name: field for field in msgspec.structs.fields(Transaction)}
 TRANSACTION = msgspec.json.schema(Transaction)["$defs"]["Transaction"]
 LIST = {"type": "array", "maxItems": MAX_ITEMS}
-FORMS = [
+FORMS: list[dict[str, Any]] = [
     {"items": {**LIST, "items": TRANSACTION}},
     {
         "columns": {"type": "array", "items": {"enum": [*FIELDS]}},
         "rows": {**LIST, "items": {"type": "array"}},
     },
 ]
-SCHEMA = {"anyOf": [{"type": "object", "properties": form, "required": [*form]} for form in FORMS]}
+SCHEMA = {
+    "anyOf": [{"type": "object", "properties": form, "required": list(form)} for form in FORMS]
+}
 EXAMPLE = {
     "items": [{"id": "t-1", "merchant_id": "m-17", "time": "2027-01-02T15:04:05Z", "amount": 12.5}]
 }
@@ -76,8 +78,15 @@ def read_item(item: bytes | msgspec.Raw) -> Transaction:
     return transaction
 
 
+def split(field: str, array: msgspec.Raw, limit: int) -> list[msgspec.Raw]:
+    try:
+        return bodies.split_items(array, limit)
+    except FieldError as error:
+        raise FieldError(field, error.reason) from None
+
+
 def row_reader(sent: SentTransactions) -> Callable[[msgspec.Raw], Transaction]:
-    columns = [bodies.decode_item(name) for name in bodies.split_items(sent.columns, len(FIELDS))]
+    columns = [bodies.decode_item(name) for name in split("columns", sent.columns, len(FIELDS))]
     if not all(isinstance(name, str) and name in FIELDS for name in columns) or len(
         {*columns}
     ) < len(columns):
@@ -109,22 +118,21 @@ async def add_transactions(request: Request, ledger: AppLedger, counters: AppCou
     started, sent = time.perf_counter(), bodies.decode(await request.body(), SENT)
     read: Callable[[msgspec.Raw], Transaction]
     if sent.items and not (sent.columns or sent.rows):
-        items, read = sent.items, read_item
+        items, read = split("items", sent.items, MAX_ITEMS), read_item
     elif sent.columns and sent.rows and not sent.items:
-        items, read = sent.rows, row_reader(sent)
+        items, read = split("rows", sent.rows, MAX_ITEMS), row_reader(sent)
     else:
         raise FieldError("body", "must have either `items`, or `columns` and `rows`")
-    split = bodies.split_items(items, MAX_ITEMS)
     maker = RowMaker(await ledger.writer.payer_key(), ledger.recipe.timezone)
     rows, rejected = [], list[dict[str, Any]]()
-    for index, item in enumerate(split):
+    for index, item in enumerate(items):
         try:
             rows.append(maker.row(read(item)))
         except (FieldError, Problem) as error:
             rejected.append({"index": index, **as_problem(error).document()})
         if not (index + 1) % CHECKED_AT_ONCE:
             await asyncio.sleep(0)
-    lane = Lane.BULK if sent.rows or len(split) > MAX_LIVE_ITEMS else Lane.LIVE
+    lane = Lane.BULK if sent.rows or len(items) > MAX_LIVE_ITEMS else Lane.LIVE
     accepted = await ledger.writer.append(rows, lane)
     duplicates = len(rows) - accepted
     counters.transactions["accepted"].inc(accepted)

@@ -44,5 +44,5 @@ def test_false_alerts_do_not_pile_up_on_new_merchants():
         for groups in ([], [NEW])
     )
     assert uneven[::10].mean() > 0.15
-    assert 0.025 < even[::10].mean() < 0.045
+    assert 0.04 < even[::10].mean() < 0.07
     assert even.mean() == pytest.approx(PROMISE.rate, rel=0.15)

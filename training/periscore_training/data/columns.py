@@ -2,10 +2,12 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 from periscore.errors import PeriscoreError
 from periscore.inference.frames import CellError, parse_numbers, to_categories, to_numbers
+from periscore.inference.values import LARGEST
 from periscore.tables.time_spellings import looks_like_dates
 
 # A category is named in the bundle, so it must be common enough to point at no one merchant.
@@ -26,6 +28,9 @@ class LeftOut(Exception):  # noqa: N818 - an outcome, not an error
 
 def plain_numbers(cells: pl.Series) -> pl.Series | None:
     """A batch's column as numbers, or None if it must be judged as text."""
+    if cells.dtype.is_float() and np.abs(cells.to_numpy()).max(initial=0) <= LARGEST:
+        # Without gaps or huge values there is nothing to convert, which a wide table feels.
+        return cells
     if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null):
         return to_numbers(cells)
     if cells.dtype != pl.String or parse_numbers(cells.head(100))[1].any():

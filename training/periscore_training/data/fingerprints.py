@@ -7,7 +7,7 @@ from periscore.inference.manifest import Fingerprints
 from periscore_training.data.dataset import Rows
 
 KEPT = 1000
-CHUNK_ROWS = 10_000
+CHUNK_CELLS = 1_000_000
 ODD = np.uint64(0x9E3779B97F4A7C15)
 # A hash has 48 bits, so that two rows hardly ever share one and JSON keeps it exact.
 DROPPED_BITS = np.uint64(16)
@@ -24,7 +24,7 @@ def hashes(rows: Rows) -> NDArray[np.uint64]:
     factors = mixed(np.arange(1, rows.values.shape[1] + 1, dtype=np.uint64)) | np.uint64(1)
     sums = [
         np.nan_to_num(chunk + np.float32(0), nan=-1.25e-30).view(np.uint32) @ factors
-        for chunk in np.split(rows.values, range(CHUNK_ROWS, len(rows), CHUNK_ROWS))
+        for chunk in np.array_split(rows.values, rows.values.size // CHUNK_CELLS + 1)
     ]
     return mixed(np.concatenate(sums)) >> DROPPED_BITS
 

@@ -35,7 +35,7 @@ class Recall:
     """An estimate is None when it is unknown. Those `waiting` are about days after the period."""
 
     period: Period
-    delay_days: int
+    delay_days: float
     from_labels: Estimate | None
     labelled: int
     from_audit: Estimate | None

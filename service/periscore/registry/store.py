@@ -131,4 +131,4 @@ def record(connection: Connection, new: Rollout, action: str, actor: str) -> Non
 def last_served(connection: Connection) -> str | None:
     """The model that `periscore serve` was last given."""
     query = LATEST.with_only_columns(rollouts.c.live).where(rollouts.c.action == "serve")
-    return connection.scalar(query)
+    return connection.scalars(query).first()

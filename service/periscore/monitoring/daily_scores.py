@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, delete
 
-from periscore.database.engine import add_to
 from periscore.database.statements import Statement
 from periscore.database.tables.monitoring import daily_scores, daily_totals
+from periscore.database.upserts import add_to
 from periscore.merchants import store as merchants
 from periscore.monitoring.merchant_day import Key, MerchantDay, Sighting, including
 

@@ -82,7 +82,8 @@ def drifts(manifest: Manifest, bins: Bins) -> list[Drift]:
 def stability_index(counts: NDArray[np.intp], expected: Shares) -> float:
     """The population stability index of the known values, plus that of any rise in missing ones.
 
-    Fewer gaps are no drift: a training table's first weeks lack history that live rows have.
+    Fewer gaps are no drift: a training table's first weeks lack history that live rows have. For
+    the same reason the known values count only as far as both sides have them.
     """
     known, index = counts[:MISSING], 0.0
     missing, usual = counts[MISSING] / counts.sum(), expected[MISSING]
@@ -90,7 +91,7 @@ def stability_index(counts: NDArray[np.intp], expected: Shares) -> float:
         index += divergence(np.array([missing, 1 - missing]), np.array([usual, 1 - usual]))
     if known.any() and usual < 1:
         shift = divergence(known / known.sum(), expected[:MISSING] / (1 - usual))
-        index += (1 - missing) * shift
+        index += (1 - max(missing, usual)) * shift
     return float(index)
 
 

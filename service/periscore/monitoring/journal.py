@@ -30,7 +30,7 @@ class Journal:
     def __init__(self, database: Database, intake: Intake) -> None:
         self._database, self._intake, self._turn = database, intake, asyncio.Lock()
 
-    async def flush(self, shadow: Scorer | None, _shadow_fpr: float = 0.0) -> None:
+    async def flush(self, shadow: Scorer | None) -> None:
         async with self._turn:
             self._intake.hand_over()
             observer = self._intake.observer

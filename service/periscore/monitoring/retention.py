@@ -1,10 +1,10 @@
 """Dropping what is past its time, a little at once so that no lock is held for long."""
 
 import asyncio
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from functools import partial
 
-from sqlalchemy import ColumnElement, Connection, Table, delete, exists, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Table, delete, exists, func, select, tuple_
 
 from periscore.clock import now
 from periscore.database.engine import Database, upsert
@@ -29,14 +29,15 @@ def expire(connection: Connection, settings: Settings) -> bool:
     Alerts, their history, labels and the decisions of open alerts are never dropped.
     """
     cutoff = now() - timedelta(days=settings.retention_days)
+    first_day = last_day(connection, cutoff) - timedelta(days=settings.retention_days)
     labelled = exists().where(labels.c.merchant_id == decisions.c.merchant_id)
     sampled = ~decisions.c.flagged & decisions.c.alert_id.is_(None)
     expired: list[tuple[Table, ColumnElement[bool]]] = [
         (decisions, sampled & (decisions.c.received_at < cutoff) & ~labelled),
         (audit_list, audit_list.c.received_at < cutoff),
-        (daily_scores, daily_scores.c.day < cutoff.date()),
-        (daily_totals, daily_totals.c.day < cutoff.date()),
-        (drift_rows, drift_rows.c.day < cutoff.date()),
+        (daily_scores, daily_scores.c.day < first_day),
+        (daily_totals, daily_totals.c.day < first_day),
+        (drift_rows, drift_rows.c.day < first_day),
         (shadow_days, shadow_days.c.received_at < cutoff),
     ]
     if settings.closed_retention_days is not None:
@@ -52,6 +53,14 @@ def expire(connection: Connection, settings: Settings) -> bool:
     statement = statement.on_conflict_do_update(index_elements=["kind"], set_=mark)
     connection.execute(statement, {"kind": "decisions", **mark})
     return BATCH in [drop(connection, table, condition) for table, condition in expired]
+
+
+def last_day(connection: Connection, cutoff: datetime) -> date:
+    """Today, unless all that was sent since `cutoff` is about earlier days, as an old file is."""
+    today = now().date()
+    if not connection.scalar(select(exists().where(decisions.c.received_at >= cutoff))):
+        return today
+    return min(connection.scalar(select(func.max(daily_totals.c.day))) or today, today)
 
 
 def sample_start(connection: Connection, settings: Settings) -> datetime:

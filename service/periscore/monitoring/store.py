@@ -125,9 +125,3 @@ def caught_fraud_scores(connection: Connection, period: Period) -> Sequence[floa
     query = select(func.max(day.score)).join(FRAUDS, FRAUDS.c.id == day.merchant_id)
     query = query.where(day.flagged, day.day.between(*period)).group_by(day.merchant_id)
     return connection.scalars(query).all()
-
-
-def alerts_by_status(connection: Connection) -> dict[str, int]:
-    total = cast(func.sum(alert_counts.c.alerts), Integer)
-    query = select(alert_counts.c.status, total).group_by(alert_counts.c.status)
-    return dict(connection.execute(query).all())

@@ -55,7 +55,7 @@ def test_more_gaps_than_in_training_are_drift_and_fewer_are_not():
 
     assert index(gappy, values) == pytest.approx(0, abs=1e-3)
     assert index(values, gappy) > 1
-    assert index(gappy, values + 0.5) > 1
+    assert index(gappy, values + 0.5) == pytest.approx(index(values, values + 0.5) / 5, rel=0.1)
 
 
 def test_every_worker_keeps_the_same_lowest_lots(connection, monkeypatch):

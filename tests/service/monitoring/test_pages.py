@@ -73,7 +73,7 @@ def test_a_model_with_an_alert_rate_is_set_and_watched_in_it(empty):
     empty.settle()
     assert empty.metric("alert_rate") == empty.metric("promised_alert_rate") == 0.02
     for address in ("/ui/monitoring", "/ui/threshold"):
-        assert "alerted 2% 2% promised in 30 days 1 of 50 in 1 day" in text(empty, address)
+        assert "2% 2% promised in 30 days 1 of 50 honest merchants in 1 day" in text(empty, address)
     assert "Apply 3%" in empty.http.get("/ui/threshold?alert_percent=3").text
     assert "at most 20%" in empty.http.get("/ui/threshold?alert_percent=30").text
     seen = re.search(r'name="seen" value="(\d+)"', empty.http.get("/ui/threshold").text)[1]

@@ -11,7 +11,7 @@ from periscore.labels.store import Label
 from periscore.monitoring.retention import expire
 from periscore.settings import Settings
 from tests.support.rows import record
-from tests.support.traffic import Request, Worker, plain_bundle
+from tests.support.traffic import Request, Worker, days_ago, plain_bundle
 
 
 def test_only_what_nobody_acted_on_expires_by_default(connection):
@@ -44,3 +44,10 @@ def test_only_what_nobody_acted_on_expires_by_default(connection):
         assert connection.scalars(select(table.c.day)).all() == [now().date()]
     expire(connection, Settings(closed_retention_days=30))
     assert kept() == {"open", "worst", "audited", "new"}
+
+
+def test_the_figures_of_an_old_file_stay_while_nothing_newer_is_scored(connection):
+    worker = Worker(connection, plain_bundle())
+    worker.score([Request("a", {"x": 3}, days_ago(age)) for age in (300, 500)])
+    expire(connection, Settings())
+    assert connection.scalars(select(daily_scores.c.day)).all() == [days_ago(300)]

@@ -81,7 +81,7 @@ def draw_charts(view: Overview, *, per_merchant: bool) -> dict[str, Markup]:
         rates["Promised"] = [day.promised / day.merchants if day else None for day in days]
     return {
         "outcomes": charts.draw("StackedBar", outcomes, "{:,g}".format, labels),
-        "precision": charts.draw("Line", {"Precision": precision}, percent, labels),
+        "precision": charts.draw("Line", {"Precision": precision}, percent, labels, range=(0, 1)),
         "flag_rate": charts.draw("Line", rates, percent, labels_of(view.traffic.period)),
     }
 

@@ -10,6 +10,8 @@ from tests.support.servers import Server, eventually
 from tests.support.service import Service
 from tests.support.traffic import CURVE, plain_bundle
 
+pytestmark = pytest.mark.slow
+
 
 class Prometheus(Server):
     """The shipped configuration, pointed at this service and scraping it often."""
@@ -48,7 +50,6 @@ def test_the_alert_rules_fire_on_faults_and_only_then(tool):
     assert "SUCCESS" in tool("promtool", "test", "rules", "deploy/prometheus/rules_test.yml")
 
 
-@pytest.mark.slow
 def test_every_dashboard_query_and_rule_finds_its_metrics(program, tmp_path):
     panels = json.loads((ROOT / "deploy/grafana/periscore.json").read_text())["panels"]
     queries = {

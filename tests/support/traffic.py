@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+import pytest
+
 from periscore.alerts.policy import AlertPolicy
 from periscore.cache.packing import Layout
 from periscore.clock import now, start_of
@@ -17,6 +19,8 @@ from periscore.registry import rollouts, store
 from periscore.settings import Settings
 from tests.support.bundles import linear_bundle
 
+# For what does not depend on the database.
+ON_SQLITE = pytest.mark.parametrize("database_settings", ["sqlite"], indirect=True)
 CURVE = AlertCurve(fpr=[0.0001, 0.001, 0.01], alert_rate=[0.002, 0.02, 0.2])
 
 

@@ -15,7 +15,7 @@ from periscore.registry import rollouts, store
 from periscore.registry.rollout import Rate
 from periscore.settings import Settings
 from tests.support.rows import ORDINARY
-from tests.support.traffic import Request, Worker, days_ago, plain_bundle
+from tests.support.traffic import ON_SQLITE, Request, Worker, days_ago, plain_bundle
 
 
 @pytest.fixture
@@ -68,6 +68,7 @@ def test_heavy_traffic_is_sampled_and_its_interval_covers_the_truth(worker, monk
     assert (again.scored, again.total) == (found.scored, pytest.approx(found.total))
 
 
+@ON_SQLITE
 def test_another_rate_or_another_trial_starts_afresh(worker):
     worker.score(rows(1, 1, 1, 1))
     rollouts.set_rate(worker.connection, Rate(0.02), "ana")
@@ -92,6 +93,7 @@ def test_the_shadows_own_flags_are_audited_and_the_answers_count(worker):
     assert (found.live.flagged, found.shadow.flagged["unknown"]) == ({"unknown": 2}, 1)
 
 
+@ON_SQLITE
 def test_the_shadow_gets_the_rows_that_it_would_bind_itself(connection, model, other_bundle):
     shadow, worker = Scorer(Bundle.read(other_bundle)), Worker(connection, model.bundle)
     store.add(connection, shadow.bundle)

@@ -17,7 +17,7 @@ from periscore.monitoring.period import Period
 from periscore.registry import rollouts
 from periscore.registry.rollout import Rate
 from periscore.settings import Settings
-from tests.support.traffic import Request, Worker, days_ago, plain_bundle
+from tests.support.traffic import ON_SQLITE, Request, Worker, days_ago, plain_bundle
 
 MONTH = Period(days_ago(29), days_ago(0))
 EVERYTHING_SAMPLED = Settings(audit_sample=500)
@@ -89,6 +89,7 @@ def test_a_rerun_on_another_worker_changes_no_figure(connection, daily):
     assert figures(worker) == before
 
 
+@ON_SQLITE
 def test_a_rerun_after_a_promotion_or_a_new_rate_takes_no_flag_away(connection):
     worker = Worker(connection, plain_bundle("x"), Settings(audit_sample=20))
     requests = [Request(f"m{i}", {"x": i / 20, "y": 0}, days_ago(1)) for i in range(60)]
@@ -115,6 +116,7 @@ def test_a_corrected_row_replaces_its_day_and_its_sample(connection):
     assert len(figures(worker)[3]) == 1
 
 
+@ON_SQLITE
 def test_a_row_and_its_rerun_in_one_flush_are_sampled_once(connection, monkeypatch):
     monkeypatch.setattr(journal, "AT_ONCE", 2)
     worker = Worker(connection, plain_bundle(), EVERYTHING_SAMPLED)
@@ -124,6 +126,7 @@ def test_a_row_and_its_rerun_in_one_flush_are_sampled_once(connection, monkeypat
     assert len(figures(worker)[3]) == 3
 
 
+@ON_SQLITE
 def test_a_busy_merchant_counts_once_and_its_sample_still_weighs_up(connection):
     worker = Worker(connection, plain_bundle(), EVERYTHING_SAMPLED)
     busy = [Request("busy", {"x": 0}, days_ago(0), daily=False, request_id=i) for i in range(1000)]
@@ -134,6 +137,7 @@ def test_a_busy_merchant_counts_once_and_its_sample_still_weighs_up(connection):
     assert sum(1 / row.chance for row in stored) == pytest.approx(1000, rel=0.5)
 
 
+@ON_SQLITE
 def test_what_a_failed_flush_held_is_written_by_the_next(connection):
     worker = Worker(connection, plain_bundle(), EVERYTHING_SAMPLED)
     worker.decide([Request("a", {"x": 1}, days_ago(1)), Request("b", {"x": 1}, days_ago(1))])
@@ -146,6 +150,7 @@ def test_what_a_failed_flush_held_is_written_by_the_next(connection):
     assert sorted(row.score for row in stored) == [0, 1, 2]
 
 
+@ON_SQLITE
 def test_figures_of_an_old_file_are_shown_for_its_own_days(connection):
     worker = Worker(connection, plain_bundle())
     worker.score([Request(f"m{i}", {"x": 4 * (i < 2)}, days_ago(100)) for i in range(10)])

@@ -10,9 +10,7 @@ from periscore.monitoring import day_sample, drift_rows
 from periscore.monitoring.drift import binned, drifts, stability_index
 from tests.support.rows import ORDINARY, merchants
 from tests.support.service import App
-from tests.support.traffic import Request, Worker, days_ago, plain_bundle, rows_of
-
-ON_SQLITE = pytest.mark.parametrize("database_settings", ["sqlite"], indirect=True)
+from tests.support.traffic import ON_SQLITE, Request, Worker, days_ago, plain_bundle, rows_of
 
 
 def psi(connection, model, rows):

@@ -18,6 +18,8 @@ from periscore.registry.rollout import Rate
 from periscore.settings import Settings
 from tests.support.traffic import Request, Worker, days_ago, end_of, plain_bundle
 
+pytestmark = pytest.mark.slow
+
 DAYS, HONEST, FRAUDS = 8, 1200, 200
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from periscore.monitoring import thresholds
 from periscore.registry.rollout import Rate
-from tests.support.traffic import CURVE, Request, Worker, days_ago, plain_bundle
+from tests.support.traffic import CURVE, ON_SQLITE, Request, Worker, days_ago, plain_bundle
 
 
 def replayed(worker, rate):
@@ -24,6 +24,7 @@ def test_a_backfill_counts_on_the_days_that_it_is_about(connection, age):
     )
 
 
+@ON_SQLITE
 def test_an_alert_rate_is_shown_promised_beside_observed(connection):
     worker = Worker(connection, plain_bundle(fpr=0.001, alert_rate=0.02, alert_curve=CURVE))
     worker.score([Request(f"m{i}", {"x": i / 10}, days_ago(1)) for i in range(34)])

@@ -11,7 +11,7 @@ from periscore.errors import ConflictError, PeriscoreError
 from periscore.registry import rollouts, store
 from periscore.registry.rollout import Rate
 from tests.support.service import cli
-from tests.support.traffic import CURVE, plain_bundle
+from tests.support.traffic import CURVE, ON_SQLITE, plain_bundle
 
 A, B, C = (plain_bundle(fpr=fpr) for fpr in (0.005, 0.01, 0.02))
 DAILY = plain_bundle(fpr=0.001, alert_curve=CURVE)
@@ -34,6 +34,7 @@ def log(connection):
     return [change.action for change in changes.page(connection, changes.Filters())[0]][::-1]
 
 
+@ON_SQLITE
 def test_a_promotion_and_a_rollback_keep_the_rate_in_force_unless_told_otherwise(connection):
     promote(connection, A, B)
     assert in_force(connection) == (B.id, 0.005)
@@ -74,6 +75,7 @@ def test_every_change_is_safe_to_repeat(connection):
     assert log(connection)[3:] == ["rolled back", "shadowed", "stopped", "changed"]
 
 
+@ON_SQLITE
 def test_a_change_that_expects_something_else_is_refused(connection):
     promote(connection, A, B)
     store.add(connection, C)
@@ -93,6 +95,7 @@ def test_a_change_that_expects_something_else_is_refused(connection):
 
 
 @pytest.mark.parametrize("promoted_first", [False, True])
+@ON_SQLITE
 def test_serve_makes_its_model_live_once(connection, promoted_first):
     promote(connection, *[A] * promoted_first)
     rollouts.serve(connection, A)
@@ -108,6 +111,7 @@ def test_serve_makes_its_model_live_once(connection, promoted_first):
     assert in_force(connection) == (A.id, 0.03)
 
 
+@ON_SQLITE
 def test_a_model_that_does_not_load_and_a_rate_that_cannot_be_kept_are_refused(connection):
     promote(connection, A, DAILY)
     connection.execute(update(models).where(models.c.id == A.id), {"graph": b"rot"})

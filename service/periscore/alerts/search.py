@@ -1,6 +1,6 @@
 """Listing and counting alerts, at the same speed however many there are."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import date, datetime, timedelta
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -38,7 +38,7 @@ Where = list[ColumnElement[bool]]
 CURSOR = r"^-?[0-9]{1,17}(\.[0-9]{1,25})?(e-?[0-9]{1,3})?_[0-9]{1,18}$"
 SORTED_BY = {"score": "score", "money": "money_at_risk"}
 FILTERED = ("id", "merchant_id", "status", "source", "assignee", "opened_at", *SORTED_BY.values())
-FEW = 20_000
+FEW_ALERTS, FEW_MERCHANTS = 20_000, 3000
 MOST_COUNTED = 10_000
 
 
@@ -87,41 +87,46 @@ def conditions(alert: Columns, filters: Filters) -> Where:
     return [*found, and_(*opened)] if opened else found
 
 
-def are_few(connection: Connection, query: Select[Any]) -> bool:
-    return (
-        connection.scalars(select(func.count()).select_from(query.limit(FEW).subquery())).one()
-        < FEW
-    )
+def are_few(connection: Connection, query: Select[Any], limit: int) -> bool:
+    count = select(func.count()).select_from(query.limit(limit).subquery())
+    return connection.scalars(count).one() < limit
+
+
+def named(filters: Filters) -> Select[str]:
+    return select(merchant_terms.c.merchant_id).where(merchants.starts_with(filters.search or ""))
+
+
+def names_many(connection: Connection, filters: Filters) -> bool:
+    return bool(filters.search) and not are_few(connection, named(filters), FEW_MERCHANTS)
 
 
 def candidates(connection: Connection, filters: Filters) -> tuple[FromClause, Where]:
-    """Where to look, and the conditions of every filter but the status.
+    """Where to look, and the filters' conditions. A search is cut to its first merchants.
 
     If one filter leaves few alerts, those are fetched and sorted. Otherwise all are read in the
     list's order until a page is full. The databases often guess wrong, so the few are counted.
     """
-    terms = select(merchant_terms.c.merchant_id).where(merchants.starts_with(filters.search or ""))
-    narrow: ColumnElement[bool] | None
-    if by_name := bool(filters.search) and are_few(connection, terms):
-        narrow = alerts.c.merchant_id.in_(terms)
-    else:
-        each = conditions(alerts.c, filters)
-        narrow = next(
-            (one for one in each if are_few(connection, select(alerts.c.id).where(one))), None
-        )
+    narrow: Iterator[ColumnElement[bool]] = (
+        condition
+        for condition in conditions(alerts.c, filters)
+        if are_few(connection, select(alerts.c.id).where(condition), FEW_ALERTS)
+    )
+    searched = alerts.c.merchant_id.in_(named(filters).limit(FEW_MERCHANTS))
     among: FromClause = alerts
-    if narrow is not None:
-        among = select(*alerts.c[FILTERED]).where(narrow).cte().prefix_with("MATERIALIZED")
+    if (first := searched if filters.search else next(narrow, None)) is not None:
+        among = select(*alerts.c[FILTERED]).where(first).cte().prefix_with("MATERIALIZED")
     # Written so that no index is taken for them.
-    found: Where = [condition.is_(true()) for condition in conditions(among.c, filters)]
-    if filters.search and not by_name:
-        found.append(terms.where(merchant_terms.c.merchant_id == among.c.merchant_id).exists())
-    return among, found
+    return among, [condition.is_(true()) for condition in conditions(among.c, filters)]
 
 
 def in_order(connection: Connection, filters: Filters) -> Select[int, str | None]:
     """The id and the assignee of each matching alert."""
-    among, found = candidates(connection, filters)
+    if names_many(connection, filters):
+        among, found = candidates(connection, filters.model_copy(update={"search": None}))
+        own = named(filters).where(merchant_terms.c.merchant_id == among.c.merchant_id)
+        found.append(own.exists())
+    else:
+        among, found = candidates(connection, filters)
     alert, key = among.c, among.c[SORTED_BY[filters.order]]
     if filters.status == "closed":
         found.append(alert.status != "open")
@@ -161,7 +166,8 @@ def counts(connection: Connection, filters: Filters) -> Counts:
     some = select(among.c.status).where(*where)
     status = some.limit(MOST_COUNTED + 1).subquery().c.status
     found = {s: n for s, n in connection.execute(select(status, func.count()).group_by(status))}  # noqa: C416
-    return Counts(found, exact=sum(found.values()) <= MOST_COUNTED)
+    cut = sum(found.values()) > MOST_COUNTED or names_many(connection, filters)
+    return Counts(found, exact=not cut)
 
 
 def oldest_open(connection: Connection) -> datetime | None:

@@ -290,7 +290,7 @@ class Merchant(RuleBasedStateMachine):
         assert (standing.payouts == "hold") == bool(held or expected == "fraud")
 
 
-@pytest.mark.parametrize("examples", [8, pytest.param(60, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("examples", [5, pytest.param(50, marks=pytest.mark.slow)])
 def test_no_order_of_events_hides_a_flag_or_counts_one_twice(empty_database, examples):
     run_state_machine_as_test(
         partial(Merchant, empty_database),

@@ -20,7 +20,8 @@ def listed(connection, **filters):
 
 @pytest.mark.parametrize("few", [1, 100])
 def test_each_filter_narrows_the_list(connection, shops, monkeypatch, few):
-    monkeypatch.setattr(search, "FEW", few)
+    monkeypatch.setattr(search, "FEW_ALERTS", few)
+    monkeypatch.setattr(search, "FEW_MERCHANTS", few)
     shops["alps"].act("claim", 5)
     shops["ÉCOLE-1"].judge(5, "fraud")
     merchants.describe(connection, "alps", "The Straße Bakery")
@@ -46,7 +47,9 @@ def test_counts_follow_the_filters_but_not_the_status(connection, shops, monkeyp
     assert counted() == ({"open": 3, "fraud": 1}, True)
     assert counted(search="alp") == counted(until=day(1).date()) == ({"open": 1, "fraud": 1}, True)
     monkeypatch.setattr(search, "MOST_COUNTED", 2)
-    assert not counted(search="al").exact
+    monkeypatch.setattr(search, "FEW_MERCHANTS", 1)
+    assert not counted(assignee="-").exact
+    assert not counted(search="alp").exact
 
 
 @pytest.mark.parametrize(

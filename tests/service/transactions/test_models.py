@@ -25,11 +25,12 @@ from tests.support.servers import eventually
 from tests.support.service import App
 
 
-@pytest.fixture
-def fresh(database_settings, tmp_path):
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
+def fresh(request, tmp_path):
     """An app with no model yet."""
-    url = database_settings.database_url
-    with App(tmp_path, database_url=url and url.get_secret_value()) as app:
+    external = request.param == "postgres"
+    url = request.getfixturevalue("postgres").new_database() if external else None
+    with App(tmp_path, database_url=url) as app:
         app.promote = lambda bundle: app.cli(
             "models", "add", saved(bundle, tmp_path / bundle.id), "--promote"
         )
@@ -117,6 +118,22 @@ def test_attributes_are_kept_and_scored_and_a_declared_trade_comes_first(fresh):
     assert (answer["name"], answer["features"]["mcc"], answer["score"]) == ("École", "7995", 4)
     for bad in ({"a": [1]}, {"a": 1e39}, {"a": "x" * 300}, {"": 1}):
         assert fresh.http.put("/merchants/shop", json={"attributes": bad}).status_code == 422
+
+
+def test_a_rule_and_a_shadow_are_given_features_that_the_live_model_lacks(fresh, tmp_path):
+    fresh.promote(ledger_bundle(["volume_24h"], {}))
+    shadow = saved(ledger_bundle(["txn_count_1h"], {"txn_count_1h": 1}), tmp_path / "shadow")
+    fresh.cli("models", "add", shadow, "--shadow")
+    fresh.settle()
+    when = [{"feature": "declined_count_1h", "op": ">=", "value": 20}]
+    assert fresh.http.post(
+        "/rules", json={"name": "Tests", "when": when, "then": "hold"}
+    ).is_success
+    send(fresh, card_testing("shop", ago(minutes=1)))
+    answer = check(fresh, "shop")
+    assert (answer["flagged"], answer["payouts"]) == (False, "hold")
+    decision = fresh.call(fresh.parts["ledger"].current, "shop").decision
+    assert decision.ignored["txn_count_1h"] == 20
 
 
 def test_a_model_from_daily_rows_with_no_recipe_is_fed_and_says_what_is_assumed():

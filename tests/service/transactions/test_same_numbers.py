@@ -90,7 +90,9 @@ def assert_same(row, features, score):
     np.testing.assert_array_equal(served, written)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(i, marks=pytest.mark.slow) for i in range(1, 6))]
+)
 def test_shuffled_repeated_and_corrected_transactions_give_the_numbers_of_the_files(
     replicas, tmp_path, seed
 ):

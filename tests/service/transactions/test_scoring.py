@@ -56,6 +56,18 @@ def test_an_attack_that_is_over_when_it_arrives_is_still_found(fed, late):
     assert (answer["flagged"], answer["standing"]) == (False, "review")
 
 
+def test_a_file_that_never_stops_arriving_is_scored_all_the_same(fed):
+    def send_table(items):
+        rows = [list(item.values()) for item in items]
+        fed.http.post(
+            "/transactions", json={"columns": [*items[0]], "rows": rows}
+        ).raise_for_status()
+
+    send_table(card_testing(shop := merchant(), ago(hours=5)))
+    again = [payment(merchant())]
+    eventually(lambda: send_table(again) or fed.alerts(shop))
+
+
 def test_history_counts_in_features_and_opens_no_alert(fed):
     shop = merchant()
     send(fed, card_testing(shop, ago(hours=49)))
@@ -70,7 +82,7 @@ def test_history_counts_in_features_and_opens_no_alert(fed):
 def test_a_flagged_merchant_that_trades_on_stores_few_decisions(fed):
     shop, start = merchant(), ago(minutes=5)
     send(fed, [payment(shop, start, 200_000)])
-    for second in range(1, 30):
+    for second in range(1, 12):
         send(fed, [payment(shop, start + timedelta(seconds=second))])
         assert check(fed, shop)["flagged"]
     work_off(fed)

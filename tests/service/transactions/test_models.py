@@ -122,8 +122,9 @@ def test_attributes_are_kept_and_scored_and_a_declared_trade_comes_first(fresh):
 
 def test_a_rule_and_a_shadow_are_given_features_that_the_live_model_lacks(fresh, tmp_path):
     fresh.promote(ledger_bundle(["volume_24h"], {}))
-    shadow = saved(ledger_bundle(["txn_count_1h"], {"txn_count_1h": 1}), tmp_path / "shadow")
-    fresh.cli("models", "add", shadow, "--shadow")
+    shadow = ledger_bundle(["txn_count_1h"], {"txn_count_1h": 1})
+    fresh.cli("models", "add", saved(shadow, tmp_path / "shadow"))
+    fresh.cli("models", "shadow", shadow.id)
     fresh.settle()
     when = [{"feature": "declined_count_1h", "op": ">=", "value": 20}]
     assert fresh.http.post(

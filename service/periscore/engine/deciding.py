@@ -37,7 +37,7 @@ def decide(live: Live, jobs: Sequence[Job], rows: Sequence[Row]) -> list[Decisio
             flagged=p_value <= live.fpr,
             known=count,
             cached=count - own,
-            degraded=[] if count >= enough else ["features"],
+            degraded=[*job.degraded] if count >= enough else [*job.degraded, "features"],
             fpr=live.fpr,
             day=job.day,
             rules=rules,

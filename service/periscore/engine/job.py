@@ -1,7 +1,7 @@
 """Binding a request to the live model's columns, and naming its decision."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from hashlib import blake2b
@@ -34,6 +34,7 @@ class Job(SentFeatures):
     ignored: dict[str, Any] = field(default_factory=dict)
     day: date | None = None
     digest: str = ""
+    degraded: Sequence[str] = ()
 
 
 def id_from(*parts: object) -> str:

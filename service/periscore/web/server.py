@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from types import FrameType
 from typing import Any
 
+import numpy as np
 import uvicorn
 from fastapi import FastAPI
 
@@ -63,6 +64,8 @@ def start_worker() -> Any:
     app = create_app(settings, os.environ[DEFERRED_MODEL] or None)
     announce_draining(app)
     stop_with_supervisor()
+    # Having freed a block this large, glibc keeps smaller ones, so arrays cost no page faults.
+    np.empty(30 * 2**20, np.uint8)
     gc.freeze()  # a full collection would otherwise pause to walk every imported module
     gc.set_threshold(20_000)  # requests in flight are freed by reference counts
     return app

@@ -4,15 +4,24 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from periscore.errors import FieldError, suggestion
-from periscore.fields import Name, Text
+from periscore.fields import Name
 from periscore.inference.manifest import Feature
-from periscore.inference.values import LARGEST, category, number
+from periscore.inference.values import MAX_TEXT, category, number, storable
 
 Comparison = Literal[">", ">=", "<", "<=", "==", "!="]
 MAX_CONDITIONS = 20
+
+
+def number_or_text(value: object) -> float | str:
+    if isinstance(value, str) and len(value) <= MAX_TEXT:
+        return storable(value)
+    try:
+        return number(value)
+    except ValueError:
+        raise ValueError("must be a number, or a category's name") from None
 
 
 class Condition(BaseModel):
@@ -22,7 +31,7 @@ class Condition(BaseModel):
 
     feature: Name = Field(examples=["volume_7d"])
     op: Comparison
-    value: Annotated[float, Field(ge=-LARGEST, le=LARGEST)] | Text = Field(examples=[20_000])
+    value: Annotated[float | str, BeforeValidator(number_or_text)] = Field(examples=[20_000])
 
     def in_words(self) -> str:
         value = self.value if isinstance(self.value, str) else f"{self.value:,.12g}"

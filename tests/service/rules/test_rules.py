@@ -77,6 +77,12 @@ def test_a_rule_that_could_never_be_met_is_refused(condition, complaint):
         check(draft(condition), MODEL)
 
 
+@pytest.mark.parametrize("value", [None, float("nan"), 1e39, "x" * 257])
+def test_a_value_is_a_number_or_a_short_text(value):
+    with pytest.raises(ValueError, match="must be a number, or a category's name"):
+        draft(("rate", ">", value))
+
+
 def test_starters_name_only_features_that_exist():
     assert starters(MODEL) == []
     assert len(starters(MODEL, FEATURES)) == 4

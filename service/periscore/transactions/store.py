@@ -39,13 +39,13 @@ WITHIN = """FROM transactions WHERE merchant_id = given.merchant_id
 SPANS = "merchant integer, merchant_id text, after bigint, until bigint"
 READ_SCHEMA = pl.Schema(
     {
-        "merchant": pl.Int64,
+        "merchant": pl.Int64(),
         "time": RECORD["time"],
-        "timed": pl.Boolean,
-        "amount": pl.Float64,
-        "type": pl.UInt8,
-        "declined": pl.UInt8,
-        "payer": pl.Int64,
+        "timed": pl.Boolean(),
+        "amount": pl.Float64(),
+        "type": pl.UInt8(),
+        "declined": pl.UInt8(),
+        "payer": pl.Int64(),
     }
 )
 READ_SCHEMA.update({name: RECORD[name] for name in ("currency", "channel", "country", "mcc")})

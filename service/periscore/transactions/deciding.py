@@ -43,7 +43,5 @@ async def decisions_on(
         for row, decision in zip(some, made, strict=True):
             decision.money_at_risk = money_at_risk(rows, row)
             decision.id = identify(decision, batch.setup)
-            if rows.unpriced[row]:
-                decision.degraded.append("currency")
         decisions += made
     return decisions

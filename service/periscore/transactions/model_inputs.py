@@ -62,6 +62,7 @@ class ModelInputs:
             zip(chosen, (rows.time[chosen] / SECOND).tolist(), strict=True)
         ):
             job = Job(owners[n][0], Row(matrix[n].tobytes(), texts[n]), as_of, as_of, received, "")
+            job.degraded = ["currency"] if rows.unpriced[i] else ()
             for name in self._ignored:
                 job.ignored[name] = cell(rows, i, name) if name in PLACES else others[n].get(name)
             jobs.append(job)

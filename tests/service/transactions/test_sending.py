@@ -134,6 +134,8 @@ def test_an_unknown_currency_is_kept_and_shows_as_degraded(fed):
     answer = check(fed, shop)
     assert (answer["features"]["txn_count_7d"], answer["features"]["volume_7d"]) == (3, 57)
     assert answer["degraded"] == ["currency"]
+    work_off(fed)
+    assert fed.metric("degraded_total", cause="currency") > 0
 
 
 def test_metrics_count_transactions_and_tell_how_the_feed_is(fed):

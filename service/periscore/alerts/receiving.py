@@ -1,6 +1,7 @@
 """Taking in decisions: new ones, repeats, and corrections of a merchant's day."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime, time
 
 from sqlalchemy import RowMapping
 
@@ -10,9 +11,11 @@ from periscore.alerts.locked import LockedMerchants
 from periscore.decisions import store as decisions
 from periscore.decisions.record import Record
 
+LAST_SECOND = time(23, 59, 59, tzinfo=UTC)
+
 
 def receive(locked: LockedMerchants, records: Sequence[Record]) -> None:
-    records = [r for r in one_each(records) if not is_erased(locked, r)]
+    records = [within_its_day(r) for r in one_each(records) if not is_erased(locked, r)]
     stored = decisions.stored(locked.connection, [record.id for record in records])
     new, repeats = [], []
     for record in records:
@@ -43,6 +46,13 @@ def one_each(records: Sequence[Record]) -> list[Record]:
         ):
             chosen[record.id] = record
     return sorted(chosen.values(), key=lambda record: record.received_at)
+
+
+def within_its_day(record: Record) -> Record:
+    """An old day's row that was sent without an `as_of` is about that day, not about today."""
+    if record.day and (record.as_of.date() - record.day).days > 1:
+        return record.model_copy(update={"as_of": datetime.combine(record.day, LAST_SECOND)})
+    return record
 
 
 def is_erased(locked: LockedMerchants, record: Record) -> bool:

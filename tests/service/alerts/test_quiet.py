@@ -5,7 +5,7 @@ from sqlalchemy import func, select
 
 from periscore.database.tables.decisions import decisions
 from periscore.errors import ConflictError
-from tests.support.stories import reason
+from tests.support.stories import day, reason
 
 
 def test_a_cleared_merchant_is_quiet_for_a_week_but_its_decisions_are_stored(shop):
@@ -80,6 +80,12 @@ def test_clearing_old_days_does_not_silence_today(shop):
     shop.flag(0.2, about=-199)
     shop.flag(0.3)
     assert shop.told == [("legitimate", 1), ("open", 1)]
+
+
+def test_an_old_days_row_is_old_though_it_names_no_time(shop):
+    shop.receive(shop.row(0, 3.0, about=-200, as_of=day(0)))
+    shop.judge(0.1, "legitimate")
+    assert shop.flag(0.2).status == "open"
 
 
 def test_clearing_old_days_does_not_close_a_flag_of_today_unseen(shop):

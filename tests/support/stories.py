@@ -107,7 +107,7 @@ class Story:
 
     @property
     def standing(self):
-        standing = merchants.standing(self.connection, self.id)
+        standing = merchants.read(self.connection, self.id).state
         return standing.standing, standing.payouts
 
     @property

@@ -73,10 +73,6 @@ def read(connection: Connection, merchant_id: str) -> Merchant:
     return Merchant(*row) if row else Merchant(merchant_id)
 
 
-def standing(connection: Connection, merchant_id: str) -> Standing:
-    return read(connection, merchant_id).state
-
-
 def get(connection: Connection, merchant_id: str) -> Merchant | None:
     """None for a merchant that was never described, alerted, labelled, held or remembered."""
     row = connection.execute(KNOWN, {"id": merchant_id}).first()

@@ -96,7 +96,7 @@ def test_episodes_standing_quiet_and_labels_carry_over(database_settings):
         assert [sum(row.alerts for row in frauds), sum(row.episodes for row in frauds)] == [5, 3]
         assert sum(row.seconds_open for row in frauds) == pytest.approx(5 * 86_400)
         assert len(search.page(connection, search.Filters(search="école"))[0]) == 4
-        assert merchants.standing(connection, "waiting").standing == "review"
+        assert merchants.read(connection, "waiting").state.standing == "review"
         assert connection.scalar(select(outbox.c.merchant_id)) == "waiting"
         (entry,) = audits.waiting(connection, 5, at=day(0) + timedelta(1))
         assert entry["merchant_id"] == "sampled"

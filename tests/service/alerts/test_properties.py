@@ -283,7 +283,7 @@ class Merchant(RuleBasedStateMachine):
         truths += [(label.label, label.reinstated_at) for label in labels.find(self.connection)]
         open_ids = [alert.id for alert in alerts if alert.status == "open"]
         held = [hold.id for hold in self.rows("holds") if not hold.released_at]
-        standing = merchants.standing(self.connection, "shop")
+        standing = merchants.read(self.connection, "shop").state
         expected = "fraud" if ("fraud", None) in truths else "review" if open_ids else "clear"
         assert standing.standing == expected
         assert ([standing.alert], [standing.hold]) == (open_ids or [None], held or [None])

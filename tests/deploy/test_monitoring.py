@@ -69,6 +69,8 @@ def test_every_dashboard_query_and_rule_finds_its_metrics(program, tmp_path):
             service.score({"x": 5}, f"f{i}")
             service.http.post("/labels", json={"merchant_id": f"f{i}", "label": "fraud"})
 
+        (alert,) = service.alerts(service.score({"x": 5})["merchant_id"])
+        service.http.post(f"/alerts/{alert['id']}/verdict", json={"verdict": "legitimate"})
         send(service, [payment("m0")])
 
         def all_answered():

@@ -71,8 +71,8 @@ groups:
 
       - alert: PeriscoreAlertRateOverPromise
         expr: |
-          max(periscore_alert_rate) > 2 * max(periscore_promised_alert_rate)
-          and max(periscore_alert_rate) * max(periscore_honest_merchants) > 20
+          max(periscore_judged_alert_rate) > 2 * max(periscore_promised_alert_rate)
+          and max(periscore_judged_alert_rate) * max(periscore_honest_merchants) > 20
         for: 1h
         labels: { severity: warning }
         annotations:

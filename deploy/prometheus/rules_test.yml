@@ -187,7 +187,7 @@ tests:
   - name: AlertRateOverPromise, healthy
     interval: 1m
     input_series:
-      - { series: 'periscore_alert_rate', values: 0.03x400 }
+      - { series: 'periscore_judged_alert_rate', values: 0.03x400 }
       - { series: 'periscore_promised_alert_rate', values: 0.02x400 }
       - { series: 'periscore_honest_merchants', values: 1000x400 }
     alert_rule_test:
@@ -197,7 +197,7 @@ tests:
   - name: AlertRateOverPromise, faulty
     interval: 1m
     input_series:
-      - { series: 'periscore_alert_rate', values: 0.05x400 }
+      - { series: 'periscore_judged_alert_rate', values: 0.05x400 }
       - { series: 'periscore_promised_alert_rate', values: 0.02x400 }
       - { series: 'periscore_honest_merchants', values: 1000x400 }
     alert_rule_test:

@@ -67,11 +67,14 @@ def outcome_gauges(view: Overview) -> Iterator[Metric]:
 
 
 def traffic_gauges(view: Overview) -> Iterator[Metric]:
-    traffic, alerted = view.traffic, view.alert_rate.share
+    traffic, alerted, judged = view.traffic, view.alert_rate.share, view.alert_rate.judged_share
     yield gauge("merchant_days", "Scored in the last 7 days.", traffic.merchant_days)
     yield gauge("flag_rate", "The flagged share of those merchant-days.", traffic.flag_rate)
     yield gauge("honest_merchants", "Scored in the last 30 days.", view.alert_rate.honest)
     yield gauge("alert_rate", "The flagged share of those.", alerted.value if alerted else None)
+    yield gauge(
+        "judged_alert_rate", "The same without open alerts.", judged.value if judged else None
+    )
     if view.drift is None:
         return
     yield gauge("score_psi", "Score drift, today and yesterday.", view.drift.score.psi)

@@ -1,6 +1,7 @@
 """Gathering what monitoring needs from each decision, to be written off the scoring path."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
@@ -8,12 +9,15 @@ from functools import lru_cache
 from periscore.clock import from_seconds
 from periscore.decisions import sampling
 from periscore.decisions.decision import Decision
+from periscore.errors import PeriscoreError
 from periscore.inference.scorer import Scorer
 from periscore.monitoring.day_sample import DaySample
 from periscore.monitoring.merchant_day import Key, Sighting
 from periscore.monitoring.metrics import Counters
+from periscore.zones import zone_named
 
-DAY = 86_400
+# Every zone's days begin on a quarter of an hour.
+QUARTER_HOUR = 900
 DIGEST_LENGTH = 12
 # Bounds on what waits while the database is away.
 MAX_SIGHTINGS, MAX_SAMPLES, MAX_COMPARED = 300_000, 20_000, 50_000
@@ -21,9 +25,13 @@ MAX_SIGHTINGS, MAX_SAMPLES, MAX_COMPARED = 300_000, 20_000, 50_000
 MAX_REMEMBERED = 100_000
 
 
-@lru_cache(1024)
-def day_of(number: float) -> date:
-    return from_seconds(number * DAY).date()
+@lru_cache(4096)
+def day_of(quarter: float, timezone: str) -> date:
+    """An unknown zone must not stop scoring, so it counts as UTC."""
+    moment = from_seconds(quarter * QUARTER_HOUR)
+    with suppress(PeriscoreError, OverflowError):
+        moment = moment.astimezone(zone_named(timezone))
+    return moment.date()
 
 
 @dataclass(slots=True)
@@ -66,9 +74,11 @@ class Observer:
             self._remembered = {}
         if full := sum(map(len, self._gathered.days.values())) > MAX_COMPARED:
             self._dropped["drift"].inc(len(decisions))
+        recipe = decisions[0].scorer.manifest.recipe
+        timezone = recipe.timezone if recipe else "UTC"
         sample, sample_day = None, None
         for decision in decisions:
-            day = decision.day or day_of(decision.as_of // DAY)
+            day = decision.day or day_of(decision.as_of // QUARTER_HOUR, timezone)
             key = decision.merchant_id, day
             if (known := self._remembered.get(key)) is None:
                 known = self._remembered[key] = Remembered(sampling.lot(*key))

@@ -87,11 +87,14 @@ def outcomes(connection: Connection) -> list[Outcome]:
     return [Outcome(*row) for row in connection.execute(query.where(alert_counts.c.alerts > 0))]
 
 
-def flagged_frauds(connection: Connection, period: Period) -> int:
-    """How many of the merchants that were flagged are known to be frauds."""
+def flagged_with(connection: Connection, standing: str, period: Period) -> int:
+    """How many of the merchants that were flagged have this standing now."""
     day = daily_scores.c
-    flagged = exists().where(day.merchant_id == FRAUDS.c.id, day.flagged, day.day.between(*period))
-    return connection.scalars(select(func.count()).select_from(FRAUDS).where(flagged)).one()
+    flagged = exists().where(
+        day.merchant_id == merchants.c.id, day.flagged, day.day.between(*period)
+    )
+    query = select(func.count()).where(merchants.c.standing == standing, flagged)
+    return connection.scalars(query).one()
 
 
 def reached(connection: Connection, days: Sequence[date], scores: Sequence[float]) -> list[Reached]:

@@ -11,6 +11,7 @@ from periscore.alerts import erasure as merchant_erasure
 from periscore.clock import now
 from periscore.database.tables.decisions import decisions
 from periscore.database.tables.monitoring import daily_scores, drift_rows
+from periscore.inference.recipe import Recipe
 from periscore.monitoring import alert_rate, erasure, journal, store
 from periscore.monitoring.overview import overview
 from periscore.monitoring.period import Period
@@ -157,6 +158,13 @@ def test_figures_of_an_old_file_are_shown_for_its_own_days(connection):
     traffic, alerted, drift, _ = figures(worker)
     assert (traffic.period.last, traffic.flag_rate) == (days_ago(100), 0.2)
     assert (alerted.alerted, alerted.honest, drift.rows) == (2, 10, 10)
+
+
+@ON_SQLITE
+def test_a_decision_counts_on_the_day_of_the_models_time_zone(connection):
+    worker = Worker(connection, plain_bundle(recipe=Recipe(timezone="Asia/Kathmandu")))
+    worker.score([Request("a", {"x": 0}, days_ago(3), daily=False)])
+    assert [row.day for row in store.highs_of(connection, "a")] == [days_ago(2)]
 
 
 def test_an_erased_merchant_is_in_no_figure_even_if_a_worker_still_held_it(connection):

@@ -72,8 +72,10 @@ def test_a_model_with_an_alert_rate_is_set_and_watched_in_it(empty):
     empty.http.post("/labels", json={"merchant_id": "m0", "label": "fraud"})
     empty.settle()
     assert empty.metric("alert_rate") == empty.metric("promised_alert_rate") == 0.02
+    assert empty.metric("judged_alert_rate") == 0
+    expected = "0% to 2% 2% promised in 30 days 0 of 50 honest merchants in 1 day, and 1 not judged"
     for address in ("/ui/monitoring", "/ui/threshold"):
-        assert "2% 2% promised in 30 days 1 of 50 honest merchants in 1 day" in text(empty, address)
+        assert expected in text(empty, address)
     assert "Apply 3%" in empty.http.get("/ui/threshold?alert_percent=3").text
     assert "at most 20%" in empty.http.get("/ui/threshold?alert_percent=30").text
     seen = re.search(r'name="seen" value="(\d+)"', empty.http.get("/ui/threshold").text)[1]

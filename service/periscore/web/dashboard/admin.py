@@ -100,10 +100,16 @@ async def set_threshold(
     return done("/ui/threshold", outcome)
 
 
-def expected_recall(manifest: Manifest, rate: Rate) -> float | None:
-    """A bundle without the curve knows its recall only at its own rate."""
-    recall, own = manifest.recall_at(rate.fpr_of(manifest)), manifest.validation.recall
-    return own.value if recall is None and own and rate == Rate().of(manifest) else recall
+def expected_recall(manifest: Manifest, rate: Rate) -> tuple[float | None, str]:
+    """A share, and of what. A bundle without the curve knows it only at its own rate."""
+    validation = manifest.validation
+    if (recall := manifest.recall_at(rate.fpr_of(manifest))) is not None:
+        return recall, "of fraudulent merchants"
+    if rate != Rate().of(manifest):
+        return None, "at this rate"
+    if validation.caught:
+        return validation.caught.value, "of fraudulent merchants"
+    return (validation.recall.value, "of fraud rows") if validation.recall else (None, "")
 
 
 @router.get("/ui/models")

@@ -112,7 +112,7 @@ class Model(Scorer):
     def reasons_column(
         self, frame: pl.DataFrame, found: dict[str, str], flagged: pl.Series
     ) -> pl.Series:
-        """Reasons in words for the flagged rows. Each costs as much as scoring 26 rows."""
+        """Reasons in words for the flagged rows. Each costs as much as scoring 22 rows."""
         categories = {self.columns.names[i] for i in self.columns.codes}
         values = frames.to_values(frame.filter(flagged), found, categories)
         rows = [self.columns.bind_stored(row) for row in values.iter_rows(named=True)]

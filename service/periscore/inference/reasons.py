@@ -16,7 +16,7 @@ from periscore.inference.values import Matrix, Value
 MAX_REASONS = 5
 SMALLEST_EFFECT = 0.005
 # This many of a row's values are probed: those that the model's responses make most suspect.
-PROBED = 12
+PROBED = 10
 ROWS_AT_ONCE = 64
 
 

@@ -79,3 +79,9 @@ def test_each_member_leaves_out_its_own_top_suspects_and_none_by_default():
     assert trusted(suspicion, 0).all()
     left_out = (~trusted(suspicion, 0.004)).nonzero().tolist()
     assert left_out == [[0, 1], [1, 1], [998, 0], [999, 0]]
+
+
+def test_a_model_without_trees_is_exported_in_silence(run, capfd):
+    model = export_detector(run.imputer, len(run.features))
+    assert [opset.domain for opset in model.opset_import] == [""]
+    assert capfd.readouterr() == ("", "")

@@ -62,10 +62,13 @@ def export_detector(detector: nn.Module, features: int) -> onnx.ModelProto:
             output_names=["uncalibrated"],
             dynamic_axes={"features": {0: "rows"}, "uncalibrated": {0: "rows"}},
             opset_version=OPSET,
-            custom_opsets={"ai.onnx.ml": TREE_OPSET},
             dynamo=False,
         )
-    return onnx.load_from_string(written.getvalue())
+    model = onnx.load_from_string(written.getvalue())
+    for opset in model.opset_import:
+        if opset.domain == "ai.onnx.ml":
+            opset.version = TREE_OPSET
+    return model
 
 
 def with_calibration(model: onnx.ModelProto, curve: Curve) -> bytes:

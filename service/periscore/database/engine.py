@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from hashlib import blake2b
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 import orjson
 import psycopg
@@ -202,13 +202,3 @@ def lock(connection: Connection, names: Iterable[str]) -> None:
 def upsert(connection: Connection, table: Table) -> postgresql.Insert | sqlite.Insert:
     """An INSERT that can take an ON CONFLICT clause."""
     return (postgresql if connection.dialect.name == "postgresql" else sqlite).insert(table)  # type: ignore[no-any-return]
-
-
-def add_to(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
-    """Insert rows of counts, or add them to the rows that have the same primary key."""
-    key = table.primary_key.columns.keys()
-    statement = upsert(connection, table)
-    sums = {c.name: c + statement.excluded[c.name] for c in table.c if c.name not in key}
-    # Every writer takes its row locks in one order, so none can deadlock.
-    ordered = sorted(rows, key=lambda row: [row[name] for name in key])
-    connection.execute(statement.on_conflict_do_update(index_elements=key, set_=sums), ordered)

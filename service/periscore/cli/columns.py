@@ -48,6 +48,9 @@ class TransactionFiles:
         "amount"
     )
     id: Annotated[str | None, optional_column("id", "The transaction's id.")] = None
+    refund_id: Annotated[
+        str | None, optional_column("refund_id", "A refund's own id, if --id is its payment's.")
+    ] = None
     type: Annotated[str | None, optional_column("type", "Payment, refund, dispute or payout.")] = (
         None
     )

@@ -1,5 +1,6 @@
 """Making one transaction of the rows that tell of it."""
 
+from datetime import timedelta
 from zlib import crc32
 
 import polars as pl
@@ -13,6 +14,17 @@ KEY = ["merchant", "id", "type"]
 # Several refunds or disputes may share their payment's id. This tells them apart.
 NUMBER = "number"
 PARTY_DIGESTS = 2**16
+
+
+def with_refund_ids(rows: pl.DataFrame) -> pl.DataFrame:
+    """A refund goes by its own id where the file has one beside its payment's."""
+    if "refund_id" not in rows.columns or "id" not in rows.columns:
+        return rows.drop("refund_id", strict=False)
+    own = pl.when(pl.col("type") == "refund").then("refund_id")
+    rows = rows.with_columns(
+        pl.col("has_payments_id") & own.is_null(), id=own.fill_null(pl.col("id"))
+    )
+    return rows.drop("refund_id")
 
 
 def merged(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
@@ -60,7 +72,12 @@ def one_for_each_id(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
     account.skip(REPEATED, before - len(rows))
     before = len(rows)
     may_be_several = (pl.col("type") != "payment") & (pl.col("step") > 0)
-    number = pl.int_range(pl.len(), dtype=pl.UInt32).over(*KEY, "step", order_by=["time", "order"])
+    # Two amounts at one instant are a correction, unless a report booked two steps together.
+    is_correction = (
+        pl.col("timed") & ~pl.col("has_payments_id") & (pl.col("time").diff() == timedelta(0))
+    )
+    is_another = ~is_correction.fill_null(False)
+    number = (is_another.cum_sum() - 1).over(*KEY, "step", order_by=["time", "order"])
     rows = rows.with_columns(pl.when(may_be_several).then(number).otherwise(0).alias(NUMBER))
     key = [*KEY, NUMBER]
     rows = rows.sort("order").unique([*key, "step"], keep="last")
@@ -86,12 +103,24 @@ def one_for_each_id(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
 
 
 def with_refunded_parts(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
-    """A refund for the refunded part of each sale. Its own time is unknown, so it has the sale's."""
+    """A refund for the refunded part of each sale. Its own time is unknown, so it has the sale's.
+
+    A refund that has a row of its own, with the sale's id or with this amount, is not added again.
+    """
     is_sale = (pl.col("type") == "payment") & (pl.col("status") == "approved")
     refunds = rows.filter(is_sale, pl.col("refunded") > 0)
     refunds = refunds.with_columns(type=pl.lit("refund", TYPE), amount="refunded")
     if "id" in rows.columns:
         refunds = refunds.join(rows, KEY, "anti")
+    place = pl.int_range(pl.len()).over("merchant", "amount", order_by="order").alias("place")
+    listed = rows.filter(type="refund", status="approved")
+    if "id" in rows.columns:
+        listed = listed.join(rows.filter(is_sale), ["merchant", "id"], "anti")
+    refunds = (
+        refunds.with_columns(place)
+        .join(listed.with_columns(place), ["merchant", "amount", "place"], "anti")
+        .drop("place")
+    )
     account.refunded_parts += len(refunds)
     return pl.concat([rows, refunds]).drop("refunded")
 
@@ -99,17 +128,25 @@ def with_refunded_parts(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
 def with_stable_ids(records: pl.DataFrame) -> pl.DataFrame:
     """An id for each record, the same whenever the same rows are read.
 
-    One that had none gets its time, amount and place among its equals. The digest of its payer is
+    A refund with its payment's id gets its amount, which its steps share in whichever files they
+    are. One that had none gets its time, amount and place among its equals. The digest of its payer is
     too short to give a card number away.
     """
+    units = (pl.col("amount") * AMOUNT_UNITS).round().cast(pl.Int64).fill_null(-1)
     ids = pl.when(pl.col(NUMBER) == 0).then("id").otherwise(pl.format("{}#{}", "id", NUMBER))
+    if records["has_payments_id"].any():
+        place = pl.int_range(pl.len()).over("merchant_id", "id", "type", units, order_by=NUMBER)
+        ids = (
+            pl.when("has_payments_id")
+            .then(pl.format("{}#{}-{}", "id", units, place))
+            .otherwise(ids)
+        )
     if records["id"].has_nulls():
         parties = records.select(
             pl.concat_str(pl.col("payer", "currency", "channel", "country").fill_null(""))
         ).to_series()
         digests = {party: crc32(party.encode()) % PARTY_DIGESTS for party in parties.unique()}
         records = records.with_columns(digest=parties.replace_strict(digests))
-        units = (pl.col("amount") * AMOUNT_UNITS).round().cast(pl.Int64).fill_null(-1)
         equals = ("merchant_id", "id", "type", "time", "amount", "digest")
         place = pl.int_range(pl.len()).over(equals, order_by=["status", "payer"])
         ids = ids.fill_null(

@@ -1,27 +1,19 @@
-"""Currencies: their codes, their minor units, and the rates between them."""
+"""Amounts: their minor units, and the rates between their currencies."""
 
 from collections.abc import Collection
-from unicodedata import normalize
 
 import polars as pl
 from iso4217 import Currency
 
 from periscore.errors import PeriscoreError
+from periscore.features.currencies import listed, to_currencies
 from periscore.features.record import LARGEST_AMOUNT
-from periscore.inference.frames import refuse, to_categories, to_numbers
+from periscore.inference.frames import refuse, to_numbers
 from periscore.tables.reader import Table, TableError
 
 MINOR_UNITS = {c.code: 10.0**c.exponent for c in Currency if c.exponent is not None}
-NUMERIC_CODES = {f"{c.number:{form}}": c.code for c in Currency for form in ("d", "03d")}
 USUAL_MINOR_UNITS = 100.0
 MOST_CURRENCIES = 1000
-
-
-def to_currencies(cells: pl.Series) -> pl.Series:
-    def code_of(text: str) -> str:
-        return NUMERIC_CODES.get(text) or normalize("NFKC", text).upper().removesuffix(".")
-
-    return to_categories(cells, code_of)
 
 
 def to_amounts(cells: pl.Series, currencies: pl.Series, *, minor_units: bool) -> pl.Series:
@@ -66,7 +58,3 @@ def rates_for(currencies: Collection[str], given: dict[str, float] | None) -> di
     if absent := set(currencies) - set(given):
         raise PeriscoreError(f"has amounts in {listed(absent)}, for which --rates has no rate.")
     return given
-
-
-def listed(currencies: Collection[str]) -> str:
-    return ", ".join(sorted(currencies)[:30])

@@ -18,11 +18,12 @@ WORDS = {
         "approved": """approved, accepted, authorized, authorised, captured, completed, complete,
             ok, paid, settled, succeeded, success, successful, 00""",
         "declined": """declined, decline, denied, error, failed, failure, refused, rejected,
-            canceled, cancelled, expired, voided""",
+            canceled, cancelled, expired, void, voided""",
         "pending": "pending, processing",
         "skip": "fee, fees, tax, adjustment, deposit",
     },
-    # https://docs.stripe.com/reports/balance-transaction-types and /reports/reporting-categories
+    # https://docs.stripe.com/reports/balance-transaction-types
+    # https://docs.stripe.com/reports/reporting-categories
     "Stripe": {
         "refund": "payment refund",
         "approved": """available, uncaptured, requires capture, partially refunded, disputed,
@@ -46,10 +47,11 @@ WORDS = {
             transfer cancel, transfer failure, transfer refund, transfer reversal,
             unreconciled customer funds""",
     },
-    # https://docs.adyen.com/reporting/payment-accounting-report and its journal types
+    # https://docs.adyen.com/reporting/payment-accounting-report/
+    # https://docs.adyen.com/developers/reporting/settlement-detail-report/settlement-detail-report-structure/journal-types
     "Adyen": {
         "refund": """SentForRefund, RefundAuthorised, Refunded, RefundedBulk, RefundedExternally,
-            RefundedExternallyWithInfo, RefundedInstallment""",
+            RefundedExternallyWithInfo, RefundedInstallment, RefundedInInstallments""",
         "dispute": """Chargeback, SecondChargeback, ChargebackExternally,
             ChargebackExternallyWithInfo""",
         "payout": "MerchantPayout",
@@ -64,7 +66,7 @@ WORDS = {
             InternalCompanyPayout, InvoiceDeduction, ManualCorrected, MatchedStatement, MiscCosts,
             PaymentCost, RefundedReversed, ReserveAdjustment, SettledReversed""",
     },
-    # https://developer.paypal.com/docs/reports/reference/tcodes/
+    # https://developer.paypal.com/docs/transaction-search/transaction-event-codes/
     "PayPal": {
         "payment": """General Payment, Mass Pay Payment, Subscription Payment,
             PreApproved Payment Bill User Payment, eBay Auction Payment, Direct Credit Card Payment,
@@ -87,8 +89,9 @@ WORDS = {
             Invoice Sent, Partner Fee, Payment Hold, Payment Release, Payment Review Hold,
             Payment Review Release, Request Received, Request Sent, Reversal of General Account Hold,
             Shopping Cart Item, User Initiated Currency Conversion, Void of Authorization,
-            T0104, T0106, T0200, T0201, T0300, T1105, T1108, T1109, T1110, T1111, T1200, T1202,
-            T1300, T1500, T1501, T1502, T1503, T2105, T2106""",
+            T0100, T0101, T0102, T0103, T0104, T0105, T0106, T0107,
+            T0200, T0201, T0300, T1105, T1108, T1109, T1110, T1111, T1200, T1202,
+            T1300, T1301, T1302, T1500, T1501, T1502, T1503, T2105, T2106""",
     },
     # https://developer.paypal.com/braintree/docs/reference/general/statuses
     "Braintree": {
@@ -113,7 +116,7 @@ WORDS = {
             square payroll transfer, square payroll transfer reversed, subscription fee,
             subscription fee refund, tax on fee, third party fee, third party fee refund""",
     },
-    # https://docs.mollie.com/docs/status-change and /reference/list-balance-transactions
+    # https://docs.mollie.com/docs/status-change
     "Mollie": {
         "payment": "capture, split payment",
         "refund": "platform payment refund",
@@ -123,6 +126,9 @@ WORDS = {
         "pending": "queued",
         "unfinished": "open",
         "skip": """balance correction, canceled outgoing transfer, failed payment,
-            invoice compensation, returned refund, returned transfer, unauthorized direct debit""",
+            failed payment fee, fee prepayment, held rolling reserve, invoice compensation,
+            invoice rounding compensation, payment fee, pending rolling reserve,
+            released rolling reserve, returned refund, returned transfer, rolling reserve hold,
+            rolling reserve release, unauthorized direct debit""",
     },
 }

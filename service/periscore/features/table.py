@@ -49,11 +49,13 @@ def build_features(
     lists = [given.table for given in (options.frauds, options.onboarding) if given]
     check_output(out, *(path for t in (table, options.rates, *lists) if t for path in t.paths))
     rates = read_rates(options.rates) if options.rates else None
-    if rates and "currency" not in transactions.roles:
-        raise TableError(f"{table.name}: --rates needs a currency column. Name it with --currency.")
     out.parent.mkdir(parents=True, exist_ok=True)
     # Beside the output, because the system's temporary folder may be in memory.
-    with transactions.sorted(out.parent, "Building features", report) as found:
+    with transactions.sorted(out.parent, "Building features", report, rated=rates or ()) as found:
+        if rates and not found.currencies and "currency" not in transactions.roles:
+            raise TableError(
+                f"{table.name}: --rates needs a currency column. Name it with --currency."
+            )
         with table.blamed():
             recipe = Recipe(
                 timezone=zone,

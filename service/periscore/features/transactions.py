@@ -1,6 +1,6 @@
 """A table's transactions, a bounded share of the merchants at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,10 +10,11 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from periscore.features.account import Account
+from periscore.features.currencies import symbol_meanings
 from periscore.features.identity import NUMBER, merged, with_stable_ids
-from periscore.features.intake import Intake
-from periscore.features.layout import USUAL_LAYOUT, FileLayout
+from periscore.features.layout import USUAL_LAYOUT, FileLayout, overlooked
 from periscore.features.record import RECORD, hashed
+from periscore.features.record_reader import RecordReader
 from periscore.inference.recipe import OPTIONAL_FIELDS
 from periscore.progress import Report, counted, silent
 from periscore.tables.reader import Table, TableError
@@ -35,21 +36,21 @@ class Sorted:
 class Transactions:
     def __init__(self, table: Table, layout: FileLayout = USUAL_LAYOUT) -> None:
         self.table, self.layout, self.account = table, layout, Account()
-        self._intake = Intake(table, layout, self.account)
-        self.roles = self._intake.roles
+        self._reader = RecordReader(table, layout, self.account)
+        self.roles = self._reader.roles
         # A type such as Adyen's "Refused" tells the status too.
         told = {*self.roles, *["status"] * ("type" in self.roles)}
         self.fields = tuple(name for name in OPTIONAL_FIELDS if name in told)
         self.account.notes += self._notes()
 
     def _notes(self) -> Iterator[str]:
-        times = self._intake.time_columns
+        times = self._reader.time_columns
         roles = {**self.roles, "time": " and ".join(times)}
         yield f"Used {', '.join(f'{column} as {role}' for role, column in roles.items())}"
-        clock = self._intake.clock
+        clock = self._reader.clock
         yield f"Days begin at midnight in {self.layout.timezone}; times without a zone are in {clock}"
-        if (zones := self.table.find("timezone")) and zones not in times and not self.layout.clock:
-            yield f"Warning: if {zones} is the zone of the times, add --time {zones!r}"
+        for warning in overlooked(self.table, self.layout, self.roles):
+            yield f"Warning: {warning}"
 
     def records(self, report: Report = silent) -> Iterator[pl.DataFrame]:
         """Whole records, with any `label`. Each has an id, which is the same in every run."""
@@ -62,13 +63,22 @@ class Transactions:
 
     @contextmanager
     def sorted(
-        self, near: Path | None, stage: str, report: Report, *, readable: bool = False
+        self,
+        near: Path | None,
+        stage: str,
+        report: Report,
+        *,
+        readable: bool = False,
+        rated: Collection[str] = (),
     ) -> Iterator[Sorted]:
-        """Read everything into a scratch folder `near`. Ids and payers are hashed unless `readable`."""
+        """Read everything into a scratch folder `near`. Ids and payers are hashed unless `readable`.
+
+        `rated` are the currencies that have rates.
+        """
         with TemporaryDirectory(prefix=".periscore-", dir=near) as scratch:
             parts: list[Path] = []
             earliest, kept = [], 0
-            for batch in self._intake.batches():
+            for batch in self._reader.batches():
                 hidden = [] if readable else [hashed(c) for c in batch if c.name in ("id", "payer")]
                 parts.append(Path(scratch, f"{len(parts)}.part"))
                 numbered = batch.with_columns(
@@ -80,21 +90,28 @@ class Transactions:
                 report("Reading transactions", self.account.rows, self.table.rows)
             if not parts:
                 raise self._nothing_left()
+            with self.table.blamed():
+                symbols = symbol_meanings(self._reader.currencies, rated)
+            self.account.notes += [f"Took {s} for {code}" for s, code in symbols.items() if code]
+            currencies = {code for c in self._reader.currencies if (code := symbols.get(c, c))}
             merchants, folders = shares(parts, Path(scratch))
             batches = self._batches(
-                counted(folders, stage, len(folders), report), readable=readable
+                counted(folders, stage, len(folders), report), symbols, readable=readable
             )
-            yield Sorted(
-                merchants, self._intake.currencies, pl.concat(earliest).min()["time"], batches
-            )
+            yield Sorted(merchants, currencies, pl.concat(earliest).min()["time"], batches)
 
-    def _batches(self, folders: Iterator[Path], *, readable: bool) -> Iterator[pl.DataFrame]:
+    def _batches(
+        self, folders: Iterator[Path], symbols: dict[str, str | None], *, readable: bool
+    ) -> Iterator[pl.DataFrame]:
         for folder in folders:
             rows = pl.scan_ipc(list(folder.iterdir()), glob=False, hive_partitioning=False)
+            if not self._reader.currencies:
+                rows = rows.drop("currency", strict=False)
+            elif symbols:
+                rows = rows.with_columns(pl.col("currency").replace(symbols))
             share = merged(rows.collect(), self.account)
-            share = (share if readable else share.drop("id", NUMBER, strict=False)).sort(
-                "merchant", "time"
-            )
+            unused = () if readable else ("id", NUMBER, "has_payments_id")
+            share = share.drop(unused, strict=False).sort("merchant", "time")
             self.account.add(share)
             sizes = share["merchant"].rle().struct["len"]
             self.account.merchants += len(sizes)

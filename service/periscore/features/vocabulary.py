@@ -33,10 +33,11 @@ KNOWN = {word: meaning for processor in WORDS for word, meaning in words_of(proc
 ADYEN, PAYPAL = words_of("Adyen"), words_of("PayPal")
 
 
-class Reading(NamedTuple):
+class RowMeaning(NamedTuple):
     """`step` numbers the words for the steps of a payment, and is 0 for the record's own.
 
     `either_way` says that a negative amount was paid by the merchant, and is no refund.
+    `has_payments_id` says that the type is a refund's step, in a report of payments' steps.
     """
 
     type: str | None
@@ -44,14 +45,15 @@ class Reading(NamedTuple):
     stage: int
     step: int
     either_way: bool
+    has_payments_id: bool
     typed_by_status: bool
     skipped: str | None
 
 
-READING = pl.Schema(
+ROW_MEANING = pl.Schema(
     zip(
-        Reading._fields,
-        (TYPE, STATUS, pl.UInt8, pl.UInt16, pl.Boolean, pl.Boolean, pl.String),
+        RowMeaning._fields,
+        (TYPE, STATUS, pl.UInt8, pl.UInt16, pl.Boolean, pl.Boolean, pl.Boolean, pl.String),
         strict=True,
     )
 )
@@ -94,7 +96,7 @@ class Vocabulary:
             known = self._other_statuses if known is None or is_outcome else known
         return self._given.get(plain(word), known)
 
-    def _read_pair(self, type_word: str, status_word: str) -> Reading:
+    def _read_pair(self, type_word: str, status_word: str) -> RowMeaning:
         first = self._meaning(type_word, is_status=False) if type_word else None
         second = self._meaning(status_word, is_status=True) if status_word else None
         types = [m.removeprefix("failed ") for m in (first, second) if m]
@@ -104,12 +106,13 @@ class Vocabulary:
         type_step = plain(type_word) in ADYEN or first in (*STATUSES, *STAGES)
         status_step = plain(status_word) not in STATUSES
         step = plain(type_word) * type_step + plain(status_word) * status_step
-        return Reading(
+        return RowMeaning(
             type=kind,
             status="declined" if failed else "approved",
             stage=min(STAGES.get(meaning or "", FINAL) for meaning in (first, second)),
             step=self._steps.setdefault(step, len(self._steps) + 1) if step else 0,
             either_way=PAYPAL.get(plain(type_word)) == "payment",
+            has_payments_id=kind == "refund" and plain(type_word) in ADYEN,
             typed_by_status=kind is not None and first is None,
             skipped=type_word if first == "skip" else status_word if second == "skip" else None,
         )
@@ -131,7 +134,7 @@ class Vocabulary:
             raise PeriscoreError(f"has more than {MOST_WORDS:,} different types and statuses.")
 
     def read(self, types: pl.Series, statuses: pl.Series) -> pl.DataFrame:
-        """A `Reading` for each row."""
+        """A `RowMeaning` for each row."""
         self._check(types, is_status=False)
         bookkeeping = [
             word
@@ -144,8 +147,10 @@ class Vocabulary:
         self._check(statuses, is_status=True)
         words = pl.DataFrame({"a": types, "b": statuses}).fill_null("")
         pairs = words.unique(maintain_order=True)
-        readings = pl.DataFrame([self._read_pair(*p) for p in pairs.rows()], READING, orient="row")
-        return words.join(pairs.hstack(readings), ["a", "b"], maintain_order="left").drop("a", "b")
+        meanings = pl.DataFrame(
+            [self._read_pair(*p) for p in pairs.rows()], ROW_MEANING, orient="row"
+        )
+        return words.join(pairs.hstack(meanings), ["a", "b"], maintain_order="left").drop("a", "b")
 
     @property
     def has_step_rows(self) -> bool:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Container, Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,7 @@ def refuse(cells: pl.Series, bad: pl.Series, reason: str) -> None:
         raise CellError(cells, bad, reason)
 
 
+@lru_cache(maxsize=2**14)
 def fold(name: str) -> str:
     """Headers that differ only in case, spaces or underscores name the same column."""
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 from periscore.inference.frames import check_distinct
 from periscore.tables.limits import BATCH_BYTES, batch_rows
 
-# The size of rows is known only once they are decoded, so few are decoded at a time.
+# The size of text and lists is known only once they are decoded, so few are decoded at a time.
 FIRST_ROWS, MOST_ROWS = 64, 4096
 # Decoded cells take more room than the same cells in a text file.
 DECODED_BYTES = 4 * BATCH_BYTES
@@ -35,6 +35,7 @@ class Parquet:
             if field.name in spark_times or getattr(field.type, "tz", None)
         }
         self._casts |= {f.name: pa.float64() for f in fields if pa.types.is_decimal256(f.type)}
+        self._unsized = {f.name for f in fields if not pa.types.is_primitive(f.type)}
         self._uuids = {field.name for field in fields if field.type == pa.uuid()}
         self.schema = self._to_frame(pa.Table.from_batches([], fields)).schema
 
@@ -48,23 +49,27 @@ class Parquet:
         for name in (self._uuids | self._casts.keys()).intersection(names):
             cells = table[name].cast(self._casts.get(name, pa.binary(16)), safe=False)
             table = table.set_column(names.index(name), name, cells)
-        frame = pl.DataFrame(table)
-        return frame.with_columns(
-            frame[name].bin.encode("hex").str.replace(UUID_GROUPS, "$1-$2-$3-$4-")
-            for name in self._uuids.intersection(names)
-        )
+        # As one struct, because `pl.DataFrame(table)` loops over the columns in Python.
+        frame = pl.Series(table).struct.unnest()
+        for name in self._uuids.intersection(names):
+            text = frame[name].bin.encode("hex").str.replace(UUID_GROUPS, "$1-$2-$3-$4-")
+            frame = frame.with_columns(text)
+        return frame
+
+    def _rows_at_once(self, file: pq.ParquetFile, columns: Sequence[str]) -> int:
+        unsized = [name for name in columns if name in self._unsized]
+        if not unsized:
+            return batch_rows(len(columns))
+        first = next(file.iter_batches(FIRST_ROWS, columns=unsized, use_threads=False))
+        fitting: int = DECODED_BYTES * len(first) // (first.get_total_buffer_size() + 1) + 1
+        return min(fitting, MOST_ROWS, batch_rows(len(columns)))
 
     def batches(self, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
         most_rows = batch_rows(len(columns))
         with self._open() as file:
             if not self.rows:
                 return
-            first = next(file.iter_batches(FIRST_ROWS, columns=columns))
-            step = min(
-                DECODED_BYTES * len(first) // (first.get_total_buffer_size() + 1) + 1,
-                MOST_ROWS,
-                most_rows,
-            )
+            step = self._rows_at_once(file, columns)
             pieces, rows, size = [], 0, 0
             for piece in file.iter_batches(step, columns=columns, use_threads=False):
                 pieces.append(piece)

@@ -7,6 +7,7 @@ import polars as pl
 from periscore.inference.frames import check_distinct, fold
 from periscore.spreadsheet import ESCAPED_FORMULA
 from periscore.tables.formats import Format
+from periscore.tables.money_cells import marks_of, split_money
 from periscore.tables.numbers import Mark, spellings
 
 SAMPLE_CELLS = 200_000
@@ -39,8 +40,12 @@ class Part:
         decimal: Mark | None = None,
         *,
         empty_rows: bool = False,
+        money: Collection[str] = (),
     ) -> Iterator[pl.DataFrame]:
-        """These columns under these names. One that the file lacks is empty."""
+        """These columns under these names. One that the file lacks is empty.
+
+        The currencies in the cells of `money` columns are moved to `marks_of` each.
+        """
         stored = {name: self._stored[fold(name)] for name in columns if fold(name) in self._stored}
         batches = self._content.batches(list(stored.values() or self._stored.values()))
         is_grid = self._content.separator is not None
@@ -48,17 +53,22 @@ class Part:
         for batch in data_rows(batches, empty_rows=empty_rows) if is_grid else batches:
             if not len(batch):
                 continue
-            if spelled is None:
-                wanted = any(name not in verbatim for name in stored)
-                sample = batch.head(SAMPLE_CELLS // batch.width + 100)
-                spelled = spellings(sample, self._content.separator, decimal) if wanted else {}
             chosen = self._chosen(batch, columns, stored)
             chosen = unescaped(chosen) if is_grid else chosen
-            yield chosen.with_columns(
+            for name in money:
+                numbers, marks = split_money(chosen[name])
+                chosen = chosen.with_columns(numbers.alias(name), marks.alias(marks_of(name)))
+            if spelled is None:
+                wanted = any(name not in verbatim for name in stored)
+                unmarked = (chosen[name].alias(stored[name]) for name in money if name in stored)
+                sample = batch.with_columns(unmarked).head(SAMPLE_CELLS // batch.width + 100)
+                spelled = spellings(sample, self._content.separator, decimal) if wanted else {}
+            respelled = [
                 spelled[column].respell(chosen[name])
                 for name, column in stored.items()
                 if column in spelled and name not in verbatim
-            )
+            ]
+            yield chosen.with_columns(respelled) if respelled else chosen
 
     def _chosen(
         self, batch: pl.DataFrame, columns: Sequence[str], stored: dict[str, str]

@@ -20,7 +20,7 @@ from periscore.errors import PeriscoreError, suggestion
 from periscore.inference.frames import CellError, fold
 from periscore.inference.recipe import Recipe
 from periscore.tables.formats import InMemory, files_at
-from periscore.tables.layout import EmptyError
+from periscore.tables.header import EmptyError
 from periscore.tables.numbers import Mark
 from periscore.tables.parts import Part
 from periscore.tables.recipes import recipe_of
@@ -159,16 +159,22 @@ class Table:
         verbatim: Collection[str | None] = (),
         *,
         empty_rows: bool = False,
+        money: Collection[str] = (),
     ) -> Iterator[tuple[int, T]]:
-        """As `map`, with the number of the file or folder that each batch came from."""
+        """As `map`, with the number of the file or folder that each batch came from.
+
+        See `Part.batches` for `money`.
+        """
         columns = list(dict.fromkeys(columns or self.columns))
         decimal, any_rows = self._conventions.decimal, False
         for part in self._parts:
             done = 0
             with self.blamed(part.name):
                 try:
-                    for batch in part.batches(columns, verbatim, decimal, empty_rows=empty_rows):
-                        yield part.source, convert(self._in_common_types(batch))
+                    for batch in part.batches(
+                        columns, verbatim, decimal, empty_rows=empty_rows, money=money
+                    ):
+                        yield part.source, convert(self._in_common_types(batch, money))
                         done, any_rows = done + len(batch), True
                 except CellError as error:
                     error.rows_before = done
@@ -176,13 +182,13 @@ class Table:
         if not any_rows:
             raise TableError(f"{self.name}: has no rows")
 
-    def _in_common_types(self, batch: pl.DataFrame) -> pl.DataFrame:
+    def _in_common_types(self, batch: pl.DataFrame, money: Collection[str]) -> pl.DataFrame:
         if len(self._parts) == 1:
             return batch
         return batch.with_columns(
             cells.cast(self.schema[cells.name], strict=False)
             for cells in batch
-            if cells.dtype != self.schema[cells.name]
+            if cells.name not in money and cells.dtype != self.schema.get(cells.name, cells.dtype)
         )
 
     def times(self, cells: pl.Series, zone: str = "UTC", clock: str | None = None) -> pl.Series:

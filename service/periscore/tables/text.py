@@ -12,7 +12,7 @@ from typing import IO
 import polars as pl
 
 from periscore.errors import PeriscoreError
-from periscore.tables.layout import column_names, find_header, find_separator, split
+from periscore.tables.header import column_names, find_header, find_separator, split
 from periscore.tables.limits import BATCH_BYTES, LONGEST_ROW, batch_rows
 
 HEAD_BYTES = 2**20

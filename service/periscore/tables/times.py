@@ -63,7 +63,7 @@ class TimeColumn:
         return all(at_midnight(time_spellings.parse(c, self.day_first)) for c in self._whole())
 
 
-class Moments(NamedTuple):
+class ReadTimes(NamedTuple):
     """Times in UTC. Where `timed` is false only the date is known, and this is its start."""
 
     instants: pl.Series
@@ -80,7 +80,7 @@ def usual_clock(headers: Sequence[str], zone: str) -> str:
 
 def to_moments(
     columns: Sequence[pl.Series], first: TimeColumn, zone: str, clock: str | None = None
-) -> Moments:
+) -> ReadTimes:
     """Times that name no zone are in `clock`, or else in `zone`. A plain date is a day in `zone`."""
     cells = columns[0]
     if columns[1:]:
@@ -120,7 +120,7 @@ def to_moments(
         if origin is None:
             refuse(cells, chosen, UNKNOWN_ZONE)
         place(chosen & timed, origin or 0)
-    return Moments(pl.Series(instants).cast(pl.Datetime("us", "UTC")), timed)
+    return ReadTimes(pl.Series(instants).cast(pl.Datetime("us", "UTC")), timed)
 
 
 def to_clock(instants: pl.Series, zone: str) -> pl.Series:

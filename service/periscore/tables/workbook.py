@@ -12,7 +12,7 @@ import polars as pl
 from python_calamine import CalamineSheet, CalamineWorkbook
 
 from periscore.errors import PeriscoreError
-from periscore.tables.layout import SAMPLE_ROWS, column_names, find_header
+from periscore.tables.header import SAMPLE_ROWS, column_names, find_header
 from periscore.tables.limits import BATCH_BYTES, WORKBOOK_CELLS, WORKBOOK_TEXT, batch_rows
 
 # A workbook's table is its largest sheet, if that is this many times the size of any other.

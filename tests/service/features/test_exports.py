@@ -37,6 +37,28 @@ txn_5,shop,2026-06-15 13:00:00,payout,eur,-10.00
         "\n".join(json.dumps({**CHARGE, **charge, "refunded": False}) for charge in CHARGES),
         ["1 added: refunded parts of sales", "1 decline: 30.00 EUR"],
     ),
+    "square.jsonl": (
+        json.dumps(
+            {
+                "location_id": "shop",
+                "created_at": "2026-06-15T10:00:00Z",
+                "amount_money": {"amount": 5000, "currency": "USD"},
+                "refunded_money": {"amount": 500, "currency": "USD"},
+            }
+        ),
+        ["1 payment: 50.00 USD"],
+    ),
+    "mollie.jsonl": (
+        json.dumps(
+            {
+                "profileId": "shop",
+                "createdAt": "2026-06-15T10:00:00+00:00",
+                "amount": {"value": "50.00", "currency": "EUR"},
+                "amountRefunded": {"value": "5.00", "currency": "EUR"},
+            }
+        ),
+        ["1 payment: 50.00 EUR"],
+    ),
     "adyen.csv": (
         """Merchant Account,Psp Reference,Booking Date,TimeZone,Record Type,Main Currency,Main Amount
 shop,A1,2026-06-15 12:00:00,CEST,Received,EUR,50.00

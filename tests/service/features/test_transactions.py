@@ -175,7 +175,45 @@ def test_steps_are_one_transaction_in_either_order(column, steps, expected):
 def test_several_refunds_of_one_payment_stay_several():
     steps = ["SentForRefund", "SentForRefund", "Refunded", "Refunded"]
     found = records(rows(id="t", type=steps, time=at(1, 2, 3, 4), amount=[5, 7, 5, 7]))
-    assert found.select("id", "amount").rows() == [("t", 5), ("t#1", 7)]
+    assert found["amount"].to_list() == [5, 7]
+    assert found["id"].n_unique() == 2
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"amount": [5, 7, 5, 7]}, [5, 7]),
+        ({"amount": [5, 5, 5, 5], "Modification Psp Reference": [*"abab"]}, [5, 5]),
+        ({"amount": [5, 7, 6, 7], "refund_id": [*"abab"], "type": "refund"}, [6, 7]),
+        ({"amount": [5, 5, 5, 6], "type": "refund", "status": "succeeded", "time": at(1)[0]}, [6]),
+    ],
+)
+def test_refunds_are_the_same_in_one_run_and_in_a_run_for_each_row(columns, expected):
+    steps = ["SentForRefund", "SentForRefund", "Refunded", "Refunded"]
+    frame = rows(**{"id": "t", "type": steps, "time": at(1, 2, 3, 4), **columns})
+    apart = pl.concat(map(records, frame.iter_slices(1))).unique("id", keep="last")
+    whole = records(frame)
+    assert sorted(whole["amount"]) == expected
+    assert sorted(apart.select("id", "amount").rows()) == sorted(
+        whole.select("id", "amount").rows()
+    )
+
+
+def test_a_refunded_part_that_has_its_own_row_counts_once():
+    frame = rows(id=[*"abc"], amount=[80, 90, -5], amount_refunded=[5, 5, 0])
+    assert kinds(frame) == [sale(80), sale(90), refund(5), refund(5)]
+
+
+def test_the_refunded_part_is_that_of_the_chosen_amount():
+    columns = {"converted_amount": [20], "amount_refunded": 500, "converted_amount_refunded": 3}
+    assert kinds(rows(**columns), amount="converted_amount") == [sale(20), refund(3)]
+
+
+def test_headers_that_suggest_an_option_are_named():
+    table = Table(rows(amount_cents=[5], Result="Declined", kind="payout", timezone="CET"))
+    said = " ".join(Transactions(table, FileLayout(amount="amount_cents")).account.notes)
+    for option in ("--status 'Result'", "--type 'kind'", "--time 'timezone'", "--minor-units"):
+        assert f"add {option}" in said
 
 
 def test_equal_rows_without_ids_are_two_in_one_file_and_one_in_two(tmp_path):

@@ -156,6 +156,14 @@ def test_batches_are_bounded_in_bytes(tmp_path, monkeypatch, extension):
     assert max(sizes) <= 100
 
 
+def test_batches_of_numbers_are_bounded_in_cells(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "BATCH_CELLS", 60)
+    frame = pl.DataFrame({"a": range(100), "b": 1.5})
+    frame.write_parquet(tmp_path / "t.parquet")
+    assert pl.concat(found := batches(tmp_path)).equals(frame)
+    assert max(map(len, found)) <= 11
+
+
 def test_a_quote_that_never_closes_is_refused_early(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "BATCH_BYTES", 2000)
     monkeypatch.setattr(text, "LONGEST_ROW", 2000)

@@ -6,19 +6,23 @@ import polars as pl
 
 from periscore.errors import PeriscoreError
 from periscore.features.account import Account
+from periscore.features.currencies import to_currencies, with_marks
+from periscore.features.identity import with_refund_ids
 from periscore.features.layout import FileLayout, find_roles
-from periscore.features.money import MOST_CURRENCIES, to_amounts, to_currencies
+from periscore.features.money import MOST_CURRENCIES, to_amounts
 from periscore.features.record import TYPE
 from periscore.features.refunds import RefundColumn
 from periscore.features.vocabulary import Vocabulary
 from periscore.inference.frames import CellError, to_categories
 from periscore.tables.cells import to_countries, to_ids, to_labels, to_words
+from periscore.tables.money_cells import marks_of
 from periscore.tables.reader import Table
 from periscore.tables.times import to_moments, usual_clock
 from periscore.zones import zone_named
 
 READERS = {
     "id": to_ids,
+    "refund_id": to_ids,
     "payer": to_ids,
     "channel": to_words,
     "country": to_countries,
@@ -29,7 +33,7 @@ NUMERIC_ROLES = ("amount", "refund", "mcc", "label")
 ROW = "periscore_row"
 
 
-class Intake:
+class RecordReader:
     """Beside the record's fields, a row has its `stage` and `step`, and any `refunded` part."""
 
     def __init__(self, table: Table, layout: FileLayout, account: Account) -> None:
@@ -46,7 +50,8 @@ class Intake:
     def batches(self) -> Iterator[pl.DataFrame]:
         columns = [*self.roles.values(), *self.time_columns]
         verbatim = [column for role, column in self.roles.items() if role not in NUMERIC_ROLES]
-        for source, batch in self._table.map_sources(self._convert, columns, verbatim):
+        money = {self.roles[role] for role in ("amount", "refund") if role in self.roles}
+        for source, batch in self._table.map_sources(self._convert, columns, verbatim, money=money):
             if len(batch):
                 yield batch.with_columns(source=pl.lit(source, pl.UInt32))
         with self._table.blamed():
@@ -94,13 +99,14 @@ class Intake:
         first_time = self._table.time_column(self.time_columns[0])
         times = [batch[name] for name in self.time_columns]
         moments = to_moments(times, first_time, layout.timezone, layout.clock)
-        currencies = self._text(batch, "currency")
+        marks = batch[marks_of(self.roles["amount"])]
+        currencies = with_marks(to_currencies(self._text(batch, "currency")), marks)
+        self.currencies.update(currencies.drop_nulls().unique())
+        if len(self.currencies) > MOST_CURRENCIES:
+            raise PeriscoreError(f"column {currencies.name!r} does not hold currencies.")
         fields = {role: reader(cells[role]) for role, reader in READERS.items() if role in cells}
-        if "currency" in cells:
-            fields["currency"] = currencies = to_currencies(currencies)
-            self.currencies.update(currencies.drop_nulls().unique())
-            if len(self.currencies) > MOST_CURRENCIES:
-                raise PeriscoreError(f"column {currencies.name!r} does not hold currencies.")
+        if "currency" in cells or not self._table.schema[self.roles["amount"]].is_numeric():
+            fields["currency"] = currencies
         fields["amount"] = to_amounts(cells["amount"], currencies, minor_units=layout.minor_units)
         if self._refunds:
             parts = self._refunds.parts(batch, cells["amount"])
@@ -108,7 +114,8 @@ class Intake:
         rows = read.with_columns(time=moments.instants, timed=moments.timed, **fields)
         outgoing = rows["either_way"] & (rows["amount"] < 0).fill_null(False)
         self._account.skip("paid by the merchant", int(outgoing.sum()))
-        return with_types(rows.filter(~outgoing)).drop("either_way", "typed_by_status", "skipped")
+        rows = with_refund_ids(with_types(rows.filter(~outgoing)))
+        return rows.drop("either_way", "typed_by_status", "skipped")
 
 
 def with_types(rows: pl.DataFrame) -> pl.DataFrame:

@@ -73,7 +73,7 @@ def alerted_by_group(trial, flagged):
 
 def by_kind(trial, scores, source):
     kinds = trial.outcomes(scores).join(source.frauds(), MERCHANT).group_by("kind")
-    found = kinds.agg(100 * pl.col("caught", "stopped").mean()).sort("kind")
+    found = kinds.agg(pl.col("caught", "stopped").mean() * 100).sort("kind")
     return {kind: {"caught": caught, "stopped": stopped} for kind, caught, stopped in found.rows()}
 
 

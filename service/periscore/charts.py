@@ -15,6 +15,17 @@ Kind = Literal["StackedBar", "Line", "XY"]
 MAX_LABELS = 6
 
 
+class SparseBars(pygal.StackedBar):  # type: ignore[misc]
+    """Without the bars of no height, which are most of them and cost as much as the others."""
+
+    def bar(self, serie: Any, rescale: bool = False) -> None:
+        serie.points = [(x, y or None) for x, y in serie.points]
+        super().bar(serie, rescale)
+
+
+CHARTS = {"StackedBar": SparseBars, "Line": pygal.Line, "XY": pygal.XY}
+
+
 def draw(
     kind: Kind,
     series: Mapping[str, Sequence[Any]],
@@ -27,7 +38,7 @@ def draw(
     A value of None leaves a gap.
     """
     step = len(labels) // MAX_LABELS + 1
-    chart = getattr(pygal, kind)(
+    chart = CHARTS[kind](
         **{
             "width": 560,
             "height": 220,

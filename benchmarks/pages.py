@@ -112,7 +112,8 @@ def main():
     sizes = vars(parser.parse_args())
     with tempfile.TemporaryDirectory() as folder, stores() as running:
         bundle, weights = Path(folder) / "model", {"txn_count_1h": 0.1, "decline_rate_1h": 1}
-        linear_bundle(FEATURES, weights, recipe=Recipe(live=True)).write(bundle)
+        recipe = Recipe(live=True, rates={"EUR": 1})
+        linear_bundle(FEATURES, weights, recipe=recipe).write(bundle)
         with periscore(bundle, *running) as service:
             alerts = fill(service, sizes)
             heading("Page", "First", "Median of 7")

@@ -1,6 +1,7 @@
 """Numbers and times as a person would say them."""
 
 import math
+from collections.abc import Mapping
 from datetime import date, datetime
 
 from periscore.clock import now
@@ -28,8 +29,14 @@ def plural(number: float, noun: str) -> str:
     return f"{count(number)} {noun}{'' if number == 1 else 's'}"
 
 
-def money(amount: float | None, digits: int = 0) -> str:
-    return "unknown" if amount is None else f"{amount:z,.{digits}f}"
+def money(amount: float | None, currency: str | None = None, digits: int = 0) -> str:
+    return "unknown" if amount is None else f"{amount:z,.{digits}f} {currency or ''}".rstrip()
+
+
+def currency_of(rates: Mapping[str, float]) -> str | None:
+    """The currency that the rates convert to, if they name it."""
+    at_par = [code for code, rate in rates.items() if rate == 1]
+    return at_par[0] if len(at_par) == 1 else None
 
 
 def short(number: float) -> str:

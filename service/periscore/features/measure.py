@@ -32,8 +32,10 @@ class Measure:
     with its `_vs_past`; if `surprising`, in each of `SURPRISED`, with its `_surprise`, and as `_usual`.
     A table whose transactions lack the field `needs` leaves it out.
 
-    `says` is its sentence: `{value}` is the measure, `{when}` the window and `{count}` the number of
-    transactions in it. Reasons about measures with one `topic` are merged.
+    `says` is its sentence: `{value}` is the measure, `{when}` the window, `{count}` the number of
+    transactions in it, `{payments}` the word for them and `{small}` the `SMALL_AMOUNT`. Where the
+    figure does not speak for itself, `higher` or `lower` leads with what it means. Reasons about
+    measures with one `topic` are merged.
     """
 
     name: str
@@ -48,4 +50,6 @@ class Measure:
     compared: bool = False
     surprising: bool = False
     topic: str | None = None
+    higher: str | None = None
+    lower: str | None = None
     behind: Selection = Selection()

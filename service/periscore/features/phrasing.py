@@ -4,10 +4,19 @@ import math
 import re
 
 from periscore.features.measure import Measure
-from periscore.features.windows import MINUTES_A_DAY
+from periscore.features.windows import MINUTES_A_DAY, USUAL
+from periscore.wording import money
 
 ONE_OF_SEVERAL = re.compile(r"(?<![\d,.])1 ((?:different )?\w+?)(ies|s)\b")
+NONE_OF_SEVERAL = re.compile(r"^0 (?!of )")
 LARGEST_LOG = 30
+WHEN = {
+    "1h": "in the last hour",
+    "24h": "in the last 24 hours",
+    "1d": "that day",
+    **{f"{days}d": f"in the last {days} days" for days in (3, 7, 30)},
+    "usual": f"before the last {USUAL.ago} days",
+}
 
 
 def duration(minutes: float) -> str:
@@ -22,7 +31,7 @@ def duration(minutes: float) -> str:
     return "a second or so"
 
 
-def spelled(measure: Measure, value: float) -> str:
+def spelled(measure: Measure, value: float, currency: str | None = None) -> str:
     if measure.unit == "minutes":
         return duration(value)
     if measure.unit == "factor":
@@ -31,7 +40,7 @@ def spelled(measure: Measure, value: float) -> str:
         percent = abs(round(value * 100, 2))
         return f"{percent:,.0f}%" if percent >= 10 else f"{percent:.2g}%"
     if measure.unit == "money":
-        return f"{value:,.0f}" if abs(value) >= 100 or value == 0 else f"{value:.2f}"
+        return money(value, currency, 0 if abs(value) >= 100 or value == 0 else 2)
     return "under 1" if 0 < value < 0.75 else f"{value:,.0f}"
 
 
@@ -40,6 +49,6 @@ def singular(match: re.Match[str]) -> str:
 
 
 def grammatical(text: str) -> str:
-    """With a capital, and the singular after 1."""
-    text = ONE_OF_SEVERAL.sub(singular, text[0].upper() + text[1:])
+    """With the singular after 1, and "no" for none."""
+    text = NONE_OF_SEVERAL.sub("no ", ONE_OF_SEVERAL.sub(singular, text))
     return text.replace(" were ", " was ", 1) if text.startswith("1 ") else text

@@ -21,7 +21,9 @@ TYPICAL = {
 def burst_bundle(weight=0.1):
     """Each transaction in the last hour adds `weight` to the score."""
     features = [Feature(name=name, kind="number", typical=value) for name, value in TYPICAL.items()]
-    return ledger.ledger_bundle(features, {"txn_count_1h": weight}, Recipe(live=True))
+    return ledger.ledger_bundle(
+        features, {"txn_count_1h": weight}, Recipe(live=True, rates={"EUR": 1})
+    )
 
 
 def steady(merchant_id):

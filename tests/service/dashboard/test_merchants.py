@@ -19,7 +19,7 @@ def test_an_alert_shows_a_sentence_the_money_and_the_transactions_behind_it(site
     page = bob.open(f"/ui/alerts/{send(site, shop, steady, burst)['alert']}")
     for words in (
         "in the last hour, 75% declined",
-        "Money at risk 460",
+        "Money at risk 460 EUR",
         "Top payers",
         "model bursts",
     ):
@@ -67,6 +67,16 @@ def test_an_unflagged_merchant_is_found_by_name_and_alerted_by_hand(site, bob, s
     bob.press(alert, "Fraud")
     assert payouts(site, shop) == "hold"
     bob.press(bob.open(page.address), "Reinstate", note="new owners")
+    assert payouts(site, shop) == "allow"
+
+
+def test_a_stale_page_does_not_reinstate_past_a_newer_finding(site, ana, bob, shop):
+    bob.press(bob.open(f"/ui/alerts/{flag(site, shop)}"), "Fraud")
+    stale = bob.open("/ui/merchant", id=shop)
+    ana.press(ana.open(stale.address), "Save label", label="fraud", day=days_ago(0))
+    assert bob.press(stale, "Reinstate", note="new owners").status == 409
+    assert payouts(site, shop) == "hold"
+    bob.press(bob.open(stale.address), "Reinstate", note="new owners")
     assert payouts(site, shop) == "allow"
 
 

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from periscore.features.catalogue import FEATURES, WINDOWED
 from periscore.features.definitions import AGES, MEASURES
-from periscore.features.descriptions import describe, evidence, measure_of, sentence
+from periscore.features.descriptions import describe, evidence, measure_of
+from periscore.features.sentences import sentence
 from tests.service.features.histories import burst, histories, steady, table
 
 
@@ -27,15 +28,15 @@ def card_testing():
     [
         (
             "txn_count_1h",
-            "412 transactions in the last hour, 78% declined; usually under 1, and 4.2%.",
+            "412 payments in the last hour, 78% declined; usually under 1, and 4.2%.",
         ),
         (
             "txn_count_24h_surprise",
-            "412 transactions in the last 24 hours, 78% declined; usually 6, and 4.2%.",
+            "412 payments in the last 24 hours, 78% declined; usually 6, and 4.2%.",
         ),
         (
             "decline_rate_24h",
-            "78% of 412 transactions in the last 24 hours were declined; usually 4.2%.",
+            "78% of 412 payments in the last 24 hours were declined; usually 4.2%.",
         ),
         (
             "avg_ticket_1d_vs_past",
@@ -45,7 +46,7 @@ def card_testing():
         ("max_ticket_1h", "The largest sale in the last hour was 1.00; usually at most 25.00."),
         ("small_declined_count_1h", "321 payments of at most 5 were declined in the last hour."),
         ("merchant_age_days", "It has been trading for a month or more."),
-        ("typical_gap_24h", "Transactions in the last 24 hours were typically 8 seconds apart."),
+        ("typical_gap_24h", "Payments in the last 24 hours were typically 8 seconds apart."),
     ],
 )
 def test_a_sentence_gives_the_figure_and_the_merchant_s_own_past(card_testing, name, text):
@@ -57,6 +58,49 @@ def test_a_merchant_with_no_past_is_set_against_a_typical_one():
     text = sentence("volume_1d", row, {"volume_1d": 412.0})
     assert text == "Sales of 500,000 that day; 412 for a typical merchant."
     assert sentence("merchant_age_days", row, {}) == "A new merchant: this is its first day."
+
+
+def test_money_is_in_the_currency_given(card_testing):
+    assert sentence("volume_1d_vs_past", card_testing, {}, "EUR") == (
+        "Sales of 91.00 EUR that day; usually 140 EUR."
+    )
+    assert "at most 5 EUR were" in sentence("small_declined_count_1h", card_testing, {}, "EUR")
+
+
+@pytest.mark.parametrize(
+    ("refunds", "word"), [(0, "payments"), (0.5, "transactions"), (None, "transactions")]
+)
+def test_a_count_that_may_hold_refunds_is_not_called_payments(refunds, word):
+    values = {"txn_count_1h": 8, "refund_rate_24h": refunds}
+    assert sentence("txn_count_1h", values, {}) == f"8 {word} in the last hour."
+
+
+@pytest.mark.parametrize(
+    ("since", "lead"),
+    [
+        ({"dispute_count_7d": 4}, "Disputes arrive while it has gone quiet"),
+        ({"payout_count_24h": 1}, "It is paid out while it has gone quiet"),
+        ({}, "It has gone quiet"),
+    ],
+)
+def test_silence_is_told_with_what_makes_it_matter(since, lead):
+    values = {"txn_count_7d": 0, "txn_count_usual": 3, **since}
+    assert sentence("txn_count_7d", values, {}) == (
+        f"{lead}: no payments in the last 7 days; usually 21."
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "start"),
+    [
+        ("payer_concentration_30d", 0.5, "Trade comes from few payers: 50% of the pairs"),
+        ("payer_concentration_30d", 0.01, "Trade is spread over more payers: 1% of the pairs"),
+        ("ticket_spread_7d", 1.0, "Small and large sales are mixed: sales in the last 7 days"),
+        ("new_country_share_7d", 1.0, "A new merchant: 100% of its transactions"),
+    ],
+)
+def test_a_figure_that_does_not_speak_for_itself_follows_its_meaning(name, value, start):
+    assert sentence(name, {name: value, "merchant_age_days": 3}, {name: 0.1}).startswith(start)
 
 
 def test_one_of_a_thing_is_singular():
@@ -127,5 +171,6 @@ def test_the_docs_name_every_measure():
 
 @pytest.mark.slow
 def test_the_words_load_without_polars():
-    code = "import sys, periscore.features.descriptions; sys.exit('polars' in sys.modules)"
+    code = "import sys; from periscore.features import descriptions, sentences; "
+    code += "sys.exit('polars' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -10,7 +10,7 @@ OF_DECLINES_AND_REFUNDS = (
     Measure(
         "decline_rate",
         "The share of transactions that were declined",
-        "{value} of {count} transactions {when} were declined",
+        "{value} of {count} {payments} {when} were declined",
         "share",
         "percent",
         part="declines",
@@ -24,7 +24,7 @@ OF_DECLINES_AND_REFUNDS = (
     Measure(
         "declined_count",
         "The number of declined transactions",
-        "{value} of {count} transactions {when} were declined",
+        "{value} of {count} {payments} {when} were declined",
         "total",
         "count",
         part="declines",
@@ -36,7 +36,7 @@ OF_DECLINES_AND_REFUNDS = (
     Measure(
         "small_declined_count",
         f"The number of declined payments of at most {SMALL_AMOUNT}",
-        f"{{value}} payments of at most {SMALL_AMOUNT} were declined {{when}}",
+        "{value} payments of at most {small} were declined {when}",
         "total",
         "count",
         part="small_declines",

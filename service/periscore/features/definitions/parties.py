@@ -22,11 +22,13 @@ def of_party(party: Party) -> tuple[Measure, ...]:
         Measure(
             f"{party}_concentration",
             f"The chance that two transactions have the same {party}",
-            f"{{value}} of the pairs among {{count}} transactions {{when}} had the same {party}",
+            f"{{value}} of the pairs among {{count}} {{payments}} {{when}} had the same {party}",
             "share",
             "percent",
             part=f"{party}_pairs",
             whole=f"{party}_possible_pairs",
+            higher=f"Trade comes from few {several}",
+            lower=f"Trade is spread over more {several}",
             needs=party,
             compared=True,
             behind=behind,
@@ -34,7 +36,7 @@ def of_party(party: Party) -> tuple[Measure, ...]:
         Measure(
             f"new_{party}_share",
             f"The share of transactions from {several} not seen in the {MEMORY_DAYS} days before their day",
-            f"{{value}} of {{count}} transactions {{when}} came from {several} not seen for a month",
+            f"{{value}} of {{count}} {{payments}} {{when}} came from {several} not seen for a month",
             "share",
             "percent",
             part=f"{party}_new",
@@ -51,7 +53,7 @@ def of_minor(party: Party) -> Measure:
     return Measure(
         f"other_{party}_share",
         f"The share of transactions from outside the main {party}, which had half of the month before",
-        f"{{value}} of {{count}} transactions {{when}} came from outside its main {party}",
+        f"{{value}} of {{count}} {{payments}} {{when}} came from outside its main {party}",
         "share",
         "percent",
         part=f"{party}_minor",
@@ -67,7 +69,7 @@ OF_PARTIES = (
     Measure(
         "repeat_payer_share",
         "The share of transactions whose payer had already paid within 7 days",
-        "{value} of {count} transactions {when} came from payers who had already paid that week",
+        "{value} of {count} {payments} {when} came from payers who had already paid that week",
         "share",
         "percent",
         part="payer_repeats_in_7",
@@ -79,7 +81,7 @@ OF_PARTIES = (
     Measure(
         "frequent_payer_share",
         "The share of transactions whose payer had already paid twice within 7 days",
-        "{value} of {count} transactions {when} came from payers who had already paid twice that week",
+        "{value} of {count} {payments} {when} came from payers who had already paid twice that week",
         "share",
         "percent",
         part="payer_frequent",

@@ -9,7 +9,7 @@ OF_SALES = (
     Measure(
         "txn_count",
         "The number of payments and refunds, declined or not",
-        "{value} transactions {when}",
+        "{value} {payments} {when}",
         "total",
         "count",
         part="txns",
@@ -56,10 +56,12 @@ OF_SALES = (
     Measure(
         "ticket_spread",
         "How much sales differ in size: the standard deviation of log(1 + sale)",
-        "Sales {when} differed from their middle size by a factor of {value}",
+        "Sales {when} were typically {value} times above or below their middle size",
         "spread",
         "factor",
         part="spread",
+        higher="Small and large sales are mixed",
+        lower="Sales are much alike",
         compared=True,
         surprising=True,
         behind=SALES,
@@ -79,7 +81,7 @@ OF_SALES = (
     Measure(
         "night_share",
         "The share of transactions between midnight and 06:00",
-        "{value} of {count} transactions {when} came between midnight and 06:00",
+        "{value} of {count} {payments} {when} came between midnight and 06:00",
         "share",
         "percent",
         part="night",
@@ -91,7 +93,7 @@ OF_SALES = (
     Measure(
         "morning_share",
         "The share of transactions between 06:00 and noon",
-        "{value} of {count} transactions {when} came between 06:00 and noon",
+        "{value} of {count} {payments} {when} came between 06:00 and noon",
         "share",
         "percent",
         part="morning",
@@ -101,7 +103,7 @@ OF_SALES = (
     Measure(
         "evening_share",
         "The share of transactions between 18:00 and midnight",
-        "{value} of {count} transactions {when} came between 18:00 and midnight",
+        "{value} of {count} {payments} {when} came between 18:00 and midnight",
         "share",
         "percent",
         part="evening",
@@ -111,7 +113,7 @@ OF_SALES = (
     Measure(
         "typical_gap",
         "The typical minutes from one transaction to the next: a geometric mean",
-        "Transactions {when} were typically {value} apart",
+        "{payments} {when} were typically {value} apart",
         "size",
         "minutes",
         part="typical_gap",
@@ -120,10 +122,12 @@ OF_SALES = (
     Measure(
         "gap_spread",
         "How uneven the pace is: the standard deviation of log(1 + minutes between transactions)",
-        "The time between transactions {when} varied by a factor of {value}",
+        "The time between {payments} {when} varied by a factor of {value}",
         "spread",
         "factor",
         part="gap_spread",
+        higher="Trade comes in bursts",
+        lower="Trade is evenly paced",
         windows=("30d",),
         topic="typical_gap",
     ),

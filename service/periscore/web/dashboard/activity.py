@@ -11,8 +11,8 @@ from periscore import charts, wording
 from periscore.inference.recipe import Recipe
 from periscore.transactions import reading
 from periscore.transactions.reading import Listing, Payers, Totals
-from periscore.web.dashboard.behind import behind
 from periscore.web.dashboard.evidence import Evidence
+from periscore.web.dashboard.transaction_lists import behind_feature
 from periscore.zones import zone_named
 
 DAYS, HOURS, RECENT_DAYS = 60, 48, 30
@@ -48,22 +48,17 @@ class Activity:
             "Refunds": [-amount for amount in column(self.days, "refunded")],
             "Disputes": [-amount for amount in column(self.days, "disputed")],
         }
-        return bars(series, self.day_labels)
+        return charts.draw("StackedBar", series, wording.short, self.day_labels)
 
     def attempts_chart(self, *, hourly: bool) -> Markup:
         buckets, labels = (self.hours, self.hour_labels) if hourly else (self.days, self.day_labels)
         names = ("sales", "declines", "refunds", "disputes")
-        return bars({name: column(buckets, name) for name in names}, labels, order_min=0)
+        series = {name: column(buckets, name) for name in names}
+        return charts.draw("StackedBar", series, wording.short, labels, order_min=0)
 
 
 def column(buckets: Buckets, total: str) -> list[float]:
     return [(getattr(bucket, total) or 0) if bucket else 0 for bucket in buckets]
-
-
-def bars(series: dict[str, list[float]], labels: Sequence[str], **options: int) -> Markup:
-    # A bar of no height would only add to the page's size.
-    drawn = {name: [value or None for value in values] for name, values in series.items()}
-    return charts.draw("StackedBar", drawn, wording.short, labels, **options)
 
 
 def read_activity(
@@ -86,9 +81,9 @@ def read_activity(
     }
     since, listing = until - timedelta(days=RECENT_DAYS), None
     if evidence and evidence.reasons:
-        wanted = behind(evidence.reasons[0]["feature"], evidence.as_of, zone)
-        if wanted:
-            listing = wanted.read(connection, merchant_id, recipe, TRANSACTIONS_SHOWN)
+        behind = behind_feature(evidence.reasons[0]["feature"], evidence.as_of, zone)
+        if behind:
+            listing = behind.read(connection, merchant_id, recipe, TRANSACTIONS_SHOWN)
     return Activity(
         first=first,
         last=last,

@@ -4,17 +4,20 @@ from datetime import UTC, datetime, time, timedelta
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Path, Query, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from sqlalchemy import Connection
 
+from periscore.alerts import store as alerts
 from periscore.alerts.search import Day
 from periscore.clock import now
-from periscore.errors import FieldError, PeriscoreError
+from periscore.errors import ConflictError, FieldError, PeriscoreError
 from periscore.fields import Id, Note
+from periscore.labels import store as labels
 from periscore.labels.store import Label
+from periscore.merchants import store as merchants
 from periscore.web.api.guard import Analyst, Labeller
 from periscore.web.dashboard.addresses import merchant_address
-from periscore.web.dashboard.profile import assess
+from periscore.web.dashboard.profile import assess, merchant_version
 from periscore.web.dashboard.rendering import done, own_address
 from periscore.web.dependencies import AppDatabase, AppLedger, AppPolicy
 
@@ -24,11 +27,11 @@ MerchantId = Annotated[Id, Query(alias="id")]
 
 
 class Action(BaseModel):
-    """`hold` is the hold that the page showed, and `back` the page."""
+    """`version` is the merchant's when the page was shown, and `back` is the page."""
 
     action: Literal["hold", "release", "reinstate", "open_alert"]
     note: Note = ""
-    hold: int | None = Field(None, ge=0, lt=10**18)
+    version: str
     back: str = ""
 
 
@@ -36,6 +39,16 @@ class NewLabel(BaseModel):
     label: Literal["fraud", "legitimate"]
     day: Day
     note: Note = ""
+
+
+def refuse_if_changed(connection: Connection, merchant_id: str, seen: str) -> None:
+    merchants.lock_merchants(connection, [merchant_id])
+    standing = merchants.standing(connection, merchant_id)
+    own_alerts = alerts.of_merchant(connection, merchant_id)
+    if merchant_version(standing, own_alerts, labels.find(connection, merchant_id)) != seen:
+        raise ConflictError(
+            f"Since this page was shown, a hold or a finding of fraud on {merchant_id} has changed."
+        )
 
 
 @router.post("/ui/merchant")
@@ -53,6 +66,7 @@ async def act_on_merchant(
     current = await assess(ledger, merchant_id) if form.action == "open_alert" else None
 
     def write(connection: Connection) -> Response:
+        refuse_if_changed(connection, merchant_id, form.version)
         actor, at = user.name, now()
         if form.action == "open_alert":
             money = current.money_at_risk if current else None
@@ -64,9 +78,7 @@ async def act_on_merchant(
             policy.hold(connection, merchant_id, actor=actor, at=at, note=note)
             return done(back, f"Payouts to {merchant_id} are held.")
         if form.action == "release":
-            standing = policy.release(
-                connection, merchant_id, actor=actor, at=at, note=note, hold_id=form.hold
-            )
+            standing = policy.release(connection, merchant_id, actor=actor, at=at, note=note)
             text = f"Released the hold on {merchant_id}."
         else:
             standing = policy.reinstate(connection, merchant_id, actor=actor, at=at, note=note)

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from periscore import charts, wording
 from periscore.alerts import store as alerts
 from periscore.alerts.alert import Alert
+from periscore.alerts.labelling import says_fraud
 from periscore.errors import UnavailableError
 from periscore.inference.recipe import Recipe
 from periscore.inference.scorer import threshold
@@ -69,6 +70,10 @@ class Profile:
             return self.current.money_at_risk
         return next((a.money_at_risk for a in self.alerts if a.money_at_risk is not None), None)
 
+    @property
+    def version(self) -> str:
+        return merchant_version(self.standing, self.alerts, self.labels)
+
     def alert_of(self, day: date, alert_id: int | None) -> Alert | None:
         """The alert that a day's flags went to. `alert_id` is known where one of them is stored."""
         if alert_id:
@@ -88,6 +93,13 @@ class Profile:
         }
         labels = list(map(wording.day, days))
         return charts.draw("Line", series, "{:.3g}".format, labels, dots_size=3)
+
+
+def merchant_version(standing: Standing, own_alerts: list[Alert], own_labels: list[Label]) -> str:
+    """It changes with all that holds the merchant's payouts: its hold and each finding of fraud."""
+    verdicts = sorted(alert.id for alert in own_alerts if alert.is_fraud)
+    findings = sorted(label.id for label in own_labels if says_fraud([label]))
+    return f"{standing.hold} {verdicts} {findings}"
 
 
 async def assess(ledger: Ledger, merchant_id: str) -> Assessment | None:

@@ -63,6 +63,7 @@ def page(request: HTTPConnection, name: str, status: int = 200, /, **context: An
             "csrf": (user and user.csrf_token) or "",
             "path": request.scope["path"],
             "live": request.state.follower.live,
+            "currency": wording.currency_of(request.state.ledger.recipe.rates),
             "notice": notice,
             "query": "",
             **context,

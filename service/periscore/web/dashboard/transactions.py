@@ -16,8 +16,8 @@ from periscore.paging import PageFilters
 from periscore.transactions import reading
 from periscore.web.api.guard import Analyst
 from periscore.web.dashboard.activity import DAYS
-from periscore.web.dashboard.behind import Wanted, behind
 from periscore.web.dashboard.rendering import page
+from periscore.web.dashboard.transaction_lists import TransactionList, behind_feature
 from periscore.web.dependencies import AppDatabase, AppLedger
 from periscore.zones import zone_named
 
@@ -37,15 +37,15 @@ class Filters(PageFilters):
     order: Literal["newest", "largest"] = "newest"
     offset: int = Field(0, ge=0, le=10**6)
 
-    def wanted(self, last: datetime, zone: tzinfo) -> Wanted:
-        if self.feature and (found := behind(self.feature, self.at or last, zone)):
+    def transaction_list(self, last: datetime, zone: tzinfo) -> TransactionList:
+        if self.feature and (found := behind_feature(self.feature, self.at or last, zone)):
             return found
         title, since, until = f"The last {DAYS} days of trade", last - timedelta(days=DAYS), last
         if self.day:
             title = f"On {self.day}"
             since, until = (datetime.combine(self.day, t, zone) for t in (time.min, time.max))
         kind = reading.Kind(type=self.type, status=self.status, payer=self.payer)
-        return Wanted(title=title, since=since, until=until, kind=kind, order=self.order)
+        return TransactionList(title=title, since=since, until=until, kind=kind, order=self.order)
 
 
 @router.get("/ui/merchant/transactions")
@@ -61,15 +61,15 @@ async def transactions_page(
     def read(connection: Connection) -> Response:
         if (span := reading.span(connection, filters.id)) is None:
             raise NotFoundError(f"No transaction of {filters.id} is stored.")
-        wanted = filters.wanted(span[1], zone_named(recipe.timezone))
+        asked = filters.transaction_list(span[1], zone_named(recipe.timezone))
         return page(
             request,
             "transactions",
             filters=filters,
             chosen=filters.model_dump(mode="json", exclude_defaults=True),
             name=merchants.names_of(connection, [filters.id]).get(filters.id),
-            wanted=wanted,
-            listing=wanted.read(connection, filters.id, recipe, filters.limit, filters.offset),
+            asked=asked,
+            listing=asked.read(connection, filters.id, recipe, filters.limit, filters.offset),
         )
 
     return await database.read(read)

@@ -23,7 +23,7 @@ NOTABLE = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wanted:
+class TransactionList:
     title: str
     since: datetime
     until: datetime
@@ -46,7 +46,7 @@ class Wanted:
         )
 
 
-def behind(feature: str, moment: datetime, zone: tzinfo) -> Wanted | None:
+def behind_feature(feature: str, moment: datetime, zone: tzinfo) -> TransactionList | None:
     """None for a feature that is not made from transactions."""
     if (evidence := descriptions.evidence(feature)) is None:
         return None
@@ -60,7 +60,7 @@ def behind(feature: str, moment: datetime, zone: tzinfo) -> Wanted | None:
         phrase, condition = NOTABLE[selected.notable]
         where &= condition
         words.append(phrase)
-    return Wanted(
+    return TransactionList(
         title=" ".join([*words, evidence.when]).capitalize(),
         since=evidence.start(moment, zone),
         until=moment,

@@ -18,9 +18,7 @@ from periscore_training.nn.learner import Learner
 # Fraud makes other measures rise. A fall in them is more often a quiet week.
 EITHER_WAY = ("avg_ticket",)
 # These largely repeat others, and would make one change count twice.
-WEIGHTS = {"max_ticket": 0.0} | dict.fromkeys(
-    ("txn_count", "volume", "repeat_payer_share", "frequent_payer_share"), 0.5
-)
+WEIGHTS = {"volume": 0.0, "max_ticket": 0.0, "repeat_payer_share": 0.0, "txn_count": 0.5}
 # Sooner windows are noisier.
 WINDOW_WEIGHTS = {"1h": 0.25, "24h": 0.5}
 # An honest accident moves one measure far, and fraud moves several. So none counts for more than this.

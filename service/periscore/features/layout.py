@@ -22,13 +22,8 @@ USUAL_NAMES = {
     ),
     "status": ("status", "transaction_status", "txn_status", "tx_status", "payment_status"),
     "refund": (
-        "amount_refunded",
-        "refunded_amount",
-        "refund_amount",
-        "refunded_money",
-        "refund",
-        "is_refund",
-        "refunded",
+        *("amount_refunded", "refunded_amount", "refund", "is_refund", "refunded"),
+        *("refund_amount", "refunded_money"),
     ),
     "currency": ("currency", "currency_code", "currency_iso_code"),
     "payer": ("payer", "payer_id"),
@@ -38,6 +33,7 @@ USUAL_NAMES = {
     "label": ("label",),
 }
 CURRENCY_HEADER = re.compile(r"(currency|ccy)(code)?$|^(cur|curr|währung|devise|moneda|valuta)$")
+YES_OR_NO_HEADER = re.compile(r"(?i:is|has)[ _A-Z]")
 # Too loose to act on, so they only give a warning.
 LIKELY_HEADERS = {
     "status": re.compile(r"^(result|outcome|response(code)?)$"),
@@ -99,11 +95,12 @@ def names_currency(header: str) -> bool:
 def other_currency_column(table: Table, amount: str, named: set[str]) -> str | None:
     """Of several, "Gross Credit" goes with "Gross Currency"."""
     found = [c for c in table.columns if CURRENCY_HEADER.search(fold(c)) and fold(c) not in named]
+    found = [column for column in found if not YES_OR_NO_HEADER.match(column)]
     related = [c for c in found if amount.startswith(CURRENCY_HEADER.sub("", fold(c)))]
     if len(related or found) > 1:
         raise TableError(
             f"{table.name}: has the currency columns {', '.join(map(repr, found))}. Name the "
-            "amount's with --currency."
+            "amount's with --currency, or none with --currency ''."
         )
     return next(iter(related or found), None)
 

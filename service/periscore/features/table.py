@@ -52,9 +52,9 @@ def build_features(
     out.parent.mkdir(parents=True, exist_ok=True)
     # Beside the output, because the system's temporary folder may be in memory.
     with transactions.sorted(out.parent, "Building features", report, rated=rates or ()) as found:
-        if rates and not found.currencies and "currency" not in transactions.roles:
+        if rates and not found.currencies:
             raise TableError(
-                f"{table.name}: --rates needs a currency column. Name it with --currency."
+                f"{table.name}: names no currency, which --rates needs. Name its column with --currency."
             )
         with table.blamed():
             recipe = Recipe(

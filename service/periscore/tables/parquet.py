@@ -1,6 +1,10 @@
-"""Parquet, through Arrow: Polars reads a whole row group at once, however large."""
+"""Parquet, through Arrow: Polars reads a whole row group at once, however large.
+
+Arrow is slower and larger for each column, so Polars reads a wide table whose row groups are small.
+"""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import polars as pl
@@ -14,6 +18,8 @@ from periscore.tables.limits import BATCH_BYTES, batch_rows
 FIRST_ROWS, MOST_ROWS = 64, 4096
 # Decoded cells take more room than the same cells in a text file.
 DECODED_BYTES = 4 * BATCH_BYTES
+WIDE_COLUMNS, ROW_GROUP_BYTES = 256, 192 * 2**20
+TEXT_CELL_BYTES = 16
 UTC_INSTANT = pa.timestamp("us", "UTC")
 UUID_GROUPS = "^(.{8})(.{4})(.{4})(.{4})"
 
@@ -70,6 +76,12 @@ class Parquet:
             if not self.rows:
                 return
             step = self._rows_at_once(file, columns)
+            is_wide = len(columns) >= WIDE_COLUMNS and not (self._casts or self._uuids)
+            if is_wide and (spans := small_spans(file, columns)):
+                scan = pl.scan_parquet(self._path, glob=False, hive_partitioning=False)
+                for start, end in pairwise(spans):
+                    yield from scan[start:end].select(columns).collect().iter_slices(step)
+                return
             pieces, rows, size = [], 0, 0
             for piece in file.iter_batches(step, columns=columns, use_threads=False):
                 pieces.append(piece)
@@ -79,3 +91,27 @@ class Parquet:
                     pieces, rows, size = [], 0, 0
             if pieces:
                 yield self._to_frame(pa.Table.from_batches(pieces).combine_chunks())
+
+
+def small_spans(file: pq.ParquetFile, columns: Sequence[str]) -> list[int]:
+    """Row numbers that cut between row groups, `ROW_GROUP_BYTES` apart at most. Empty if none do."""
+    fields, wanted = file.schema_arrow, set(columns)
+    if any(map(pa.types.is_nested, fields.types)):
+        return []
+    chosen = [(i, field.type) for i, field in enumerate(fields) if field.name in wanted]
+    texts = [i for i, dtype in chosen if not pa.types.is_primitive(dtype)]
+    row_bytes = sum(
+        t.bit_width / 8 if pa.types.is_primitive(t) else TEXT_CELL_BYTES for _, t in chosen
+    )
+    cuts, rows, held = [0], 0, 0
+    for group in map(file.metadata.row_group, range(file.num_row_groups)):
+        size = group.num_rows * row_bytes + sum(
+            group.column(i).total_uncompressed_size for i in texts
+        )
+        if size > ROW_GROUP_BYTES:
+            return []
+        if held + size > ROW_GROUP_BYTES:
+            cuts.append(rows)
+            held = 0
+        rows, held = rows + group.num_rows, held + size
+    return [*cuts, rows]

@@ -54,6 +54,7 @@ def test_a_doubtful_currency_is_refused(columns, said):
         ({"Transaction Currency": "JPY"}, "amount", "JPY"),
         ({"Net Currency": "EUR", "Gross Currency": "JPY"}, "Gross Credit", "JPY"),
         ({"currency": "JPY"}, "amount_usd", None),
+        ({"is_foreign_currency": "no"}, "amount", None),
     ],
 )
 def test_the_amounts_own_currency_column_is_found(columns, amount, expected):
@@ -80,6 +81,7 @@ def test_the_rates_say_what_a_shared_symbol_is(tmp_path, rates):
     ("cells", "rates", "said"),
     [
         (["€42", "£42"], None, "EUR, GBP, which cannot be added up"),
+        (["42"], {"USD": 1.0}, "names no currency"),
         (["$42"], {"USD": 1.0, "CAD": 0.5}, "can be several currencies"),
     ],
 )

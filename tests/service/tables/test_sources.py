@@ -164,6 +164,17 @@ def test_batches_of_numbers_are_bounded_in_cells(tmp_path, monkeypatch):
     assert max(map(len, found)) <= 11
 
 
+@pytest.mark.parametrize("room", [1, 9000, 2**20])
+@pytest.mark.parametrize("zone", [None, "+05:30"])
+def test_a_wide_table_is_the_same_whatever_its_row_groups_take(tmp_path, monkeypatch, room, zone):
+    monkeypatch.setattr(parquet, "ROW_GROUP_BYTES", room)
+    columns = {f"c{i}": range(i, i + 10) for i in range(parquet.WIDE_COLUMNS)}
+    times = pa.array([datetime(2026, 6, 15)] * 10, pa.timestamp("us", zone))
+    table = pa.table({"id": [*"abcdefghij"], **columns})
+    pq.write_table(table.append_column("t", times), tmp_path / "t[1].parquet", row_group_size=3)
+    assert pl.concat(batches(tmp_path)).drop("t").equals(pl.DataFrame(table))
+
+
 def test_a_quote_that_never_closes_is_refused_early(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "BATCH_BYTES", 2000)
     monkeypatch.setattr(text, "LONGEST_ROW", 2000)

@@ -43,9 +43,9 @@ class NewLabel(BaseModel):
 
 def refuse_if_changed(connection: Connection, merchant_id: str, seen: str) -> None:
     merchants.lock_merchants(connection, [merchant_id])
-    standing = merchants.standing(connection, merchant_id)
+    hold_id = merchants.read(connection, merchant_id).hold_id
     own_alerts = alerts.of_merchant(connection, merchant_id)
-    if merchant_version(standing, own_alerts, labels.find(connection, merchant_id)) != seen:
+    if merchant_version(hold_id, own_alerts, labels.find(connection, merchant_id)) != seen:
         raise ConflictError(
             f"Since this page was shown, a hold or a finding of fraud on {merchant_id} has changed."
         )

@@ -72,7 +72,7 @@ class Profile:
 
     @property
     def version(self) -> str:
-        return merchant_version(self.standing, self.alerts, self.labels)
+        return merchant_version(self.standing.hold, self.alerts, self.labels)
 
     def alert_of(self, day: date, alert_id: int | None) -> Alert | None:
         """The alert that a day's flags went to. `alert_id` is known where one of them is stored."""
@@ -95,11 +95,11 @@ class Profile:
         return charts.draw("Line", series, "{:.3g}".format, labels, dots_size=3)
 
 
-def merchant_version(standing: Standing, own_alerts: list[Alert], own_labels: list[Label]) -> str:
+def merchant_version(hold_id: int | None, own_alerts: list[Alert], own_labels: list[Label]) -> str:
     """It changes with all that holds the merchant's payouts: its hold and each finding of fraud."""
     verdicts = sorted(alert.id for alert in own_alerts if alert.is_fraud)
     findings = sorted(label.id for label in own_labels if says_fraud([label]))
-    return f"{standing.hold} {verdicts} {findings}"
+    return f"{hold_id} {verdicts} {findings}"
 
 
 async def assess(ledger: Ledger, merchant_id: str) -> Assessment | None:

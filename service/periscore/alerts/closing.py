@@ -36,11 +36,13 @@ def unseen(locked: LockedMerchants, alert: Alert, version: int) -> list[tuple[Re
     shown = hits.shown_at(locked.connection, alert.id, version) if later else []
     seen = seen_in(shown)
     horizon = max((r.as_of for r in shown), default=alert.opened_at) + flags.reach(locked)
-    found = [
-        (record, news_in(record, seen) or ("later days" if record.as_of >= horizon else None))
-        for record in later
-    ]
-    return [(record, news) for record, news in found if news]
+    found = []
+    for record in later:
+        if news := news_in(record, seen, locked.hold_rate):
+            found.append((record, news))
+        elif record.as_of >= horizon:
+            found.append((record, "later days"))
+    return found
 
 
 def close(locked: LockedMerchants, alert: Alert, event: Event) -> None:
@@ -54,8 +56,8 @@ def close(locked: LockedMerchants, alert: Alert, event: Event) -> None:
 
 def apply(locked: LockedMerchants, alert: Alert, event: Event) -> None:
     """Hits that are worse than what was seen are not cleared with it: they get another alert."""
-    connection, merchant = locked.connection, locked[alert.merchant_id]
-    version = event.seen_version or 0
+    connection, version = locked.connection, event.seen_version or 0
+    was_closed = alert.status != "open"
     was_quiet = alert.status == "legitimate" and hits.end_quiet(connection, alert.id, alert.version)
     alert.status, alert.closed_by = cast("Verdict", event.value), event.actor
     alert.closed_at, alert.label_id = alert.closed_at or event.at, event.label_id
@@ -69,9 +71,10 @@ def apply(locked: LockedMerchants, alert: Alert, event: Event) -> None:
         alert.quiet_until = start + timedelta(days=locked.settings.quiet_days)
     if worse:
         flags.place_all(locked, worse)
-    if alert.status == "legitimate" and merchant.hold and (merchant.hold.alert_id or 0) <= alert.id:
-        note = f"Alert {alert.id} was found legitimate."
-        holding.release_automatic(locked, merchant, actor=event.actor, note=note, at=event.at)
+    if alert.status == "legitimate":
+        holding.release_after_clearing(locked, alert, actor=event.actor, at=event.at)
+    elif alert.status == "unsure" and was_closed:
+        holding.hold_if_called_for(locked, alert, list(hits.after(connection, alert.id)), event.at)
 
 
 def last_closing(locked: LockedMerchants, alert: Alert) -> Event | None:
@@ -108,8 +111,7 @@ def reopen(locked: LockedMerchants, alert: Alert, event: Event) -> None:
         withdraw(locked, alert, f"{event.note} Its decisions have been corrected.", event.at)
         return
     locked.log(alert, event)
-    for record in records:
-        holding.hold_if_called_for(locked, alert, record)
+    holding.hold_if_called_for(locked, alert, records, event.at)
 
 
 def withdraw(locked: LockedMerchants, alert: Alert, note: str, at: datetime) -> None:

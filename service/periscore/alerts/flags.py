@@ -18,7 +18,7 @@ def place_all(locked: LockedMerchants, records: Sequence[Record]) -> None:
     homes = [(record, place(locked, record)) for record in records]
     locked.flush()
     for record, alert in homes:
-        holding.hold_if_called_for(locked, alert, record)
+        holding.hold_if_called_for(locked, alert, [record], record.received_at)
 
 
 def place(locked: LockedMerchants, record: Record) -> Alert:
@@ -56,7 +56,7 @@ def reach(locked: LockedMerchants) -> timedelta:
 def accounts_for(locked: LockedMerchants, alert: Alert, record: Record) -> bool:
     """Whether whoever closed the alert saw as bad a decision, from about the same days."""
     recent = alert.first_as_of - reach(locked) < record.as_of < alert.last_as_of + reach(locked)
-    return recent and alert.seen is not None and news_in(record, alert.seen) is None
+    return recent and alert.seen is not None and not news_in(record, alert.seen, locked.hold_rate)
 
 
 def closed_meanwhile(locked: LockedMerchants, record: Record) -> Alert | None:

@@ -1,5 +1,6 @@
 """Placing and releasing holds on payouts."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from periscore.alerts import hits
@@ -16,19 +17,22 @@ from periscore.merchants.holds import Hold, Source
 MONEY_AT_RISK_FOR = timedelta(days=30)
 
 
-def hold_if_called_for(locked: LockedMerchants, alert: Alert, record: Record) -> None:
+def hold_if_called_for(
+    locked: LockedMerchants, alert: Alert, records: Sequence[Record], at: datetime
+) -> None:
     """A person's release stands until a decision shows something that they had not seen."""
-    merchant = locked[record.merchant_id]
-    old = record.received_at - record.as_of > MONEY_AT_RISK_FOR
-    if alert.status != "open" or merchant.hold or old or not (cause := cause_in(locked, record)):
+    merchant_id = alert.merchant_id
+    if alert.status not in ("open", "unsure") or locked[merchant_id].hold:
         return
-    released = holds.seen_at_releases(locked.connection, record.merchant_id, alert.opened_at)
-    if all(news_in(record, seen) for seen in released):
-        source, note = cause
-        place(
-            locked,
-            Hold(0, record.merchant_id, source, SERVICE, note, alert.id, record.received_at),
-        )
+    for record in records:
+        old = record.received_at - record.as_of > MONEY_AT_RISK_FOR
+        if old or not (cause := cause_in(locked, record)):
+            continue
+        released = holds.seen_at_releases(locked.connection, merchant_id, alert.opened_at)
+        if all(news_in(record, seen, locked.hold_rate) for seen in released):
+            source, note = cause
+            place(locked, Hold(0, merchant_id, source, SERVICE, note, alert.id, at))
+            return
 
 
 def cause_in(locked: LockedMerchants, record: Record) -> tuple[Source, str] | None:
@@ -58,7 +62,7 @@ def hold_by_hand(
             return
         earlier.released_at, earlier.released_by = at, actor
         earlier.release_note = "Taken over by a hold placed by hand."
-        holds.release(locked.connection, earlier)
+        holds.save(locked.connection, earlier)
     alert_id = merchant.open_alert.id if merchant.open_alert else None
     place(locked, Hold(0, merchant.merchant_id, "person", actor, note, alert_id, at))
 
@@ -79,7 +83,7 @@ def release_by_hand(
             f"{hold.actor} has placed a newer hold on {hold.merchant_id}. Look at it before you "
             "release it."
         )
-    alert = merchant.open_alert
+    alert = merchant.open_alert or (locked.alert(hold.alert_id) if hold.alert_id else None)
     seen = seen_in(hits.shown_at(locked.connection, alert.id, alert.version)) if alert else None
     release(locked, hold, actor=actor, note=note, at=at, seen=seen)
 
@@ -87,9 +91,39 @@ def release_by_hand(
 def release_automatic(
     locked: LockedMerchants, merchant: LockedMerchant, *, actor: str, note: str, at: datetime
 ) -> None:
-    """Unless an alert is open, whose analyst then decides."""
-    if merchant.hold and merchant.hold.source != "person" and not merchant.open_alert:
-        release(locked, merchant.hold, actor=actor, note=note, at=at)
+    """If an alert is open, the hold passes to it instead, and ends as that one does."""
+    if not (hold := merchant.hold) or hold.source == "person":
+        return
+    if merchant.open_alert:
+        hold.alert_id = merchant.open_alert.id
+        holds.save(locked.connection, hold)
+    else:
+        release(locked, hold, actor=actor, note=note, at=at)
+
+
+def release_after_clearing(
+    locked: LockedMerchants, alert: Alert, *, actor: str, at: datetime
+) -> None:
+    """Unless the hold is for another alert that is about later days."""
+    merchant = locked[alert.merchant_id]
+    if not (merchant.hold and merchant.hold.alert_id):
+        return
+    if locked.alert(merchant.hold.alert_id).last_as_of <= alert.last_as_of:
+        note = f"Alert {alert.id} was found legitimate."
+        release_automatic(locked, merchant, actor=actor, note=note, at=at)
+
+
+def release_after_correction(
+    locked: LockedMerchants, alert: Alert, replaced: Record, at: datetime
+) -> None:
+    """If the row that was replaced was the alert's only cause for its hold."""
+    hold = locked[alert.merchant_id].hold
+    if not hold or hold.source == "person" or hold.alert_id != alert.id:
+        return
+    remaining = (cause_in(locked, record) for record in hits.after(locked.connection, alert.id))
+    if alert.status != "fraud" and cause_in(locked, replaced) and not any(remaining):
+        note = "The row that it rested on was corrected."
+        release(locked, hold, actor=SERVICE, note=note, at=at)
 
 
 def release(
@@ -102,7 +136,7 @@ def release(
     seen: Seen | None = None,
 ) -> None:
     hold.released_at, hold.released_by, hold.release_note = at, actor, note
-    holds.release(locked.connection, hold, seen)
+    holds.save(locked.connection, hold, seen)
     changes.add(locked.connection, actor, "hold", "released", hold.merchant_id, note)
     locked[hold.merchant_id].hold = None
     locked.announce("merchant.released", at, hold.merchant_id, hold)

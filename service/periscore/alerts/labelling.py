@@ -7,6 +7,8 @@ from periscore.alerts import closing, holding, store
 from periscore.alerts.alert import Alert, Event
 from periscore.alerts.locked import LockedMerchant, LockedMerchants
 from periscore.changes import store as changes
+from periscore.errors import ConflictError
+from periscore.labels import audits
 from periscore.labels import store as labels
 from periscore.labels.store import SAME_DAY, Label
 
@@ -26,9 +28,9 @@ def is_same(label: Label, other: Label) -> bool:
 
 
 def is_retry(new: Label, old: Label) -> bool:
-    """An undated fraud label that is sent twice in a day is stored once, so taken back at once."""
+    """A label without a date that is sent twice in a day is stored once, so taken back at once."""
     undated = not new.dated and not old.dated and new.as_of - old.as_of < SAME_DAY
-    return undated and new.label == "fraud" and new.source == old.source and says_fraud([old])
+    return undated and (new.label, new.source) == (old.label, old.source) and not old.reinstated_at
 
 
 def corrects(locked: LockedMerchants, new: Label, old: Label) -> bool:
@@ -74,7 +76,8 @@ def add(locked: LockedMerchants, label: Label, own: list[Label]) -> Labelled:
     locked.touch(label.merchant_id)
     merchant.labelled_fraud = says_fraud(own)
     for alert in list(merchant.alerts):
-        if settles(locked, label, alert):
+        # A retry must not clear flags that came after the first try.
+        if settles(locked, label, alert) and not (retried and label.label == "legitimate"):
             settle(locked, label, alert, at)
             locked.flush()
     settled = [a for a in merchant.alerts if before.get(a.id, a.status) != a.status]
@@ -91,6 +94,21 @@ def add_once(locked: LockedMerchants, label: Label, own: list[Label]) -> Labelle
         ):
             return Labelled(other)
     return add(locked, label, own)
+
+
+def add_audit(locked: LockedMerchants, answer: Label, own: list[Label]) -> Label:
+    """A merchant has one answer in a period. Only its author can replace it."""
+    at = answer.received_at
+    answers = [a for a in own if a.source != "late" and at - a.received_at < audits.PERIOD]
+    for earlier in answers:
+        if earlier.actor != answer.actor:
+            raise ConflictError(
+                f"{earlier.actor} has audited {answer.merchant_id} and found it {earlier.label}."
+            )
+        if earlier.label == answer.label:
+            return earlier
+    take_back(locked, answers, own, actor=answer.actor, at=at)
+    return add(locked, answer, own).label
 
 
 def says_fraud(own: list[Label]) -> bool:

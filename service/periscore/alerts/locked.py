@@ -13,6 +13,7 @@ from sqlalchemy import Connection
 
 from periscore.alerts import counts, store
 from periscore.alerts.alert import Alert, Event
+from periscore.clock import now
 from periscore.decisions import store as decisions
 from periscore.decisions.record import Record
 from periscore.errors import NotFoundError
@@ -162,12 +163,15 @@ class LockedMerchants:
 
     def save(self) -> None:
         self.flush()
-        changed = []
+        changed, announced = [], {message.merchant_id for message in self._messages}
         for id_, merchant in self._merchants.items():
             state, standing = self._states.get(id_), merchant.standing
             used = id_ in self._touched or merchant.alerts or merchant.hold
             if standing != state.standing if state else used:
                 changed.append(standing)
+            was_fraud = state is not None and state.standing.standing == "fraud"
+            if was_fraud != merchant.is_fraud and id_ not in announced:
+                self.announce("merchant.labelled", now(), id_, standing)
         merchants.save_standings(self.connection, changed)
         unlisted = {s.merchant_id for s in changed} | self._touched
         merchants.remember(self.connection, unlisted)

@@ -1,28 +1,24 @@
 """Everything that changes a merchant's alerts, hold or standing."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
 from sqlalchemy import Connection
 
-from periscore.alerts import closing, holding, labelling, receiving, store, verdicts
-from periscore.alerts.alert import Alert, Event, Verdict, new_alert
+from periscore.alerts import holding, labelling, receiving, store, verdicts
+from periscore.alerts.alert import Alert, Event, Verdict
 from periscore.alerts.labelling import Labelled
 from periscore.alerts.locked import LockedMerchants
+from periscore.alerts.verdicts import Versions
 from periscore.decisions import store as decisions
 from periscore.decisions.record import Record
-from periscore.errors import ConflictError
 from periscore.labels import audits
 from periscore.labels import store as labels
 from periscore.labels.store import Label, Truth
 from periscore.merchants.standing import Standing
 from periscore.settings import Settings
-
-# Alerts by id, each with the version that the actor saw, or None for "as it stands".
-Versions = Mapping[int, int | None]
-MAX_REASON = 200
 
 
 class AlertPolicy:
@@ -55,25 +51,10 @@ class AlertPolicy:
         at: datetime,
         note: str | None = None,
     ) -> list[Alert]:
-        """Give or correct a verdict. One that repeats an alert's status adds only its note.
-
-        A refusal comes before anything is written.
-        """
+        """Give or correct a verdict."""
         with self._changing(connection, store.merchants_of(connection, versions)) as locked:
-            found = list(map(locked.alert, versions))
-            judged = {
-                a.id: verdicts.version_judged(locked, a, versions[a.id], verdict, actor)
-                for a in found
-                if a.status != verdict
-            }
-            for alert in found:
-                if alert.id in judged:
-                    event = Event(at, actor, "verdict", verdict, note or None)
-                    event.seen_version = judged[alert.id]
-                    closing.close(locked, alert, event)
-                elif note:
-                    verdicts.add_note(locked, alert, Event(at, actor, "note", note=note))
-        return found
+            verdicts.judge(locked, versions, Event(at, actor, "verdict", verdict, note or None))
+        return list(map(locked.alert, versions))
 
     def undo(
         self, connection: Connection, versions: Versions, *, actor: str, at: datetime
@@ -124,16 +105,8 @@ class AlertPolicy:
     ) -> Alert:
         """If the merchant has an open alert, that one gets the note."""
         with self._changing(connection, [merchant_id]) as locked:
-            if alert := locked[merchant_id].open_alert:
-                if note:
-                    verdicts.add_note(locked, alert, Event(at, actor, "note", note=note))
-            else:
-                alert = new_alert(merchant_id, "person", at, at)
-                alert.reason = (note or f"Opened by {actor}.")[:MAX_REASON]
-                alert.money_at_risk = money_at_risk
-                locked[merchant_id].alerts.append(alert)
-                locked.log(alert, Event(at, actor, "opened", note=note or None))
-        return alert
+            opening = Event(at, actor, "opened", note=note or None)
+            return verdicts.open_by_hand(locked, merchant_id, opening, money_at_risk)
 
     def hold(
         self,
@@ -157,10 +130,13 @@ class AlertPolicy:
         at: datetime,
         note: str | None = None,
         hold_id: int | None = None,
+        version: int | None = None,
     ) -> Standing:
-        """With `hold_id`, a newer hold than that one is not released."""
+        """Refused if the hold is newer than `hold_id`, or the open alert worse than `version`."""
         with self._changing(connection, [merchant_id]) as locked:
             merchant = locked[merchant_id]
+            if version is not None and merchant.hold and merchant.open_alert:
+                verdicts.check_no_worse(locked, merchant.open_alert, version)
             holding.release_by_hand(locked, merchant, hold_id, actor=actor, note=note, at=at)
         return merchant.standing
 
@@ -212,21 +188,11 @@ class AlertPolicy:
         at: datetime,
         note: str | None = None,
     ) -> Label:
-        """A merchant has one answer in a period. Only its author can replace it."""
+        """Store an auditor's answer about a sampled decision."""
         decision = decisions.get(connection, decision_id)
         merchant_id, source = decision["merchant_id"], audits.source_of(connection, decision)
+        label = Label(
+            merchant_id, answer, decision["as_of"], source, actor, at, note or None, decision_id
+        )
         with self._changing(connection, [merchant_id]) as locked:
-            own = labels.find(connection, merchant_id)
-            answers = [a for a in own if a.source != "late" and at - a.received_at < audits.PERIOD]
-            for earlier in answers:
-                if earlier.actor != actor:
-                    raise ConflictError(
-                        f"{earlier.actor} has audited {merchant_id} and found it {earlier.label}."
-                    )
-                if earlier.label == answer:
-                    return earlier
-            labelling.take_back(locked, answers, own, actor=actor, at=at)
-            label = Label(
-                merchant_id, answer, decision["as_of"], source, actor, at, note or None, decision_id
-            )
-            return labelling.add(locked, label, own).label
+            return labelling.add_audit(locked, label, labels.find(connection, merchant_id))

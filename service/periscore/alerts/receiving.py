@@ -8,6 +8,7 @@ from sqlalchemy import RowMapping
 from periscore.alerts import closing, flags, holding
 from periscore.alerts.alert import SERVICE, Event
 from periscore.alerts.locked import LockedMerchants
+from periscore.alerts.seen import CLEAR_RISE
 from periscore.decisions import store as decisions
 from periscore.decisions.record import Record
 
@@ -17,13 +18,14 @@ LAST_SECOND = time(23, 59, 59, tzinfo=UTC)
 def receive(locked: LockedMerchants, records: Sequence[Record]) -> None:
     records = [within_its_day(r) for r in one_each(records) if not is_erased(locked, r)]
     stored = decisions.stored(locked.connection, [record.id for record in records])
+    latest = decisions.latest_versions(locked.connection, [r for r in records if r.digest])
     new, repeats = [], []
     for record in records:
         row = stored.get(record.id)
         if row and is_outdated(record, row):
             continue
         if row is None or row["alert_id"] is None:
-            if record.alerting:
+            if record.alerting and not was_replaced(record, latest.get(record.id)):
                 new.append(record)
         elif record.day:
             if differs(record, decisions.as_record(row)) or adds_a_cause(record, row):
@@ -66,21 +68,30 @@ def is_outdated(record: Record, row: RowMapping) -> bool:
     return older and (row["alert_id"] is not None or differs(record, decisions.as_record(row)))
 
 
+def was_replaced(record: Record, latest: decisions.Version | None) -> bool:
+    """Whether its correction, unflagged and so not stored, came while it was in a spool."""
+    if latest is None or latest.digest == record.digest:
+        return False
+    return record.received_at < latest.received_at
+
+
 def differs(record: Record, other: Record) -> bool:
-    """Whether the values are others. The same row under another model or rate is no correction."""
+    """Whether other values were sent. The same under another model, rate or cache are not."""
+    sent, other_sent = record.sent, other.sent
     if record.model == other.model:
-        return record.features != other.features
-    shared = record.features.keys() & other.features.keys()
-    return any(record.features[name] != other.features[name] for name in shared)
+        return sent != other_sent
+    return any(sent[name] != other_sent[name] for name in sent.keys() & other_sent.keys())
 
 
 def adds_a_cause(record: Record, row: RowMapping) -> bool:
-    return (record.flagged and not row["flagged"]) or not set(record.rules) <= set(row["rules"])
+    worse = record.model == row["model"] and record.score >= row["score"] + CLEAR_RISE
+    flag = record.flagged and (worse or not row["flagged"])
+    return flag or not set(record.rules) <= set(row["rules"])
 
 
 def correct(locked: LockedMerchants, record: Record, row: RowMapping) -> None:
     """Replace a row under its alert. One that the alert's verdict does not cover gets another."""
-    alert = locked.alert(row["alert_id"])
+    alert, at = locked.alert(row["alert_id"]), record.received_at
     stays = (
         not record.alerting
         or alert.status == "open"
@@ -88,7 +99,7 @@ def correct(locked: LockedMerchants, record: Record, row: RowMapping) -> None:
         or (alert.status != "fraud" and flags.accounts_for(locked, alert, record))
     )
     note = f"The row of {record.day} now scores {record.score:.2f}; it was {row['score']:.2f}."
-    locked.log(alert, Event(record.received_at, SERVICE, "corrected", note=note))
+    locked.log(alert, Event(at, SERVICE, "corrected", note=note))
     if not stays:
         closing.reassess(locked, alert, leaving=[record])
         flags.place_all(locked, [record])
@@ -97,7 +108,6 @@ def correct(locked: LockedMerchants, record: Record, row: RowMapping) -> None:
     decisions.put(locked.connection, [placed])
     closing.reassess(locked, alert)
     if alert.status == "open" and not alert.hits and alert.source != "person":
-        closing.withdraw(
-            locked, alert, "The row that it rested on was corrected.", record.received_at
-        )
-    holding.hold_if_called_for(locked, alert, record)
+        closing.withdraw(locked, alert, "The row that it rested on was corrected.", at)
+    holding.release_after_correction(locked, alert, decisions.as_record(row), at)
+    holding.hold_if_called_for(locked, alert, [record], at)

@@ -40,6 +40,8 @@ SORTED_BY = {"score": "score", "money": "money_at_risk"}
 FILTERED = ("id", "merchant_id", "status", "source", "assignee", "opened_at", *SORTED_BY.values())
 FEW_ALERTS, FEW_MERCHANTS = 20_000, 3000
 MOST_COUNTED = 10_000
+# A search is broad if it matches a hundredth of so many alerts.
+SAMPLED = 2000
 
 
 class Filters(PageFilters):
@@ -96,12 +98,24 @@ def named(filters: Filters) -> Select[str]:
     return select(merchant_terms.c.merchant_id).where(merchants.starts_with(filters.search or ""))
 
 
-def names_many(connection: Connection, filters: Filters) -> bool:
-    return bool(filters.search) and not are_few(connection, named(filters), FEW_MERCHANTS)
+def is_named(merchant_id: ColumnElement[str], filters: Filters) -> ColumnElement[bool]:
+    """As a look-up for each alert, which Postgres cannot turn into a scan of the merchants."""
+    own = named(filters).where(merchant_terms.c.merchant_id == merchant_id)
+    return own.limit(1).scalar_subquery().is_not(None)
+
+
+def is_broad(connection: Connection, filters: Filters) -> bool:
+    """Whether reading alerts in the list's order soon fills a page with the search's matches."""
+    if not filters.search or are_few(connection, named(filters), FEW_MERCHANTS):
+        return False
+    first = select(alerts.c.merchant_id).order_by(alerts.c[SORTED_BY[filters.order]].desc())
+    sample = first.limit(SAMPLED).subquery()
+    matches = select(sample).where(is_named(sample.c.merchant_id, filters))
+    return not are_few(connection, matches, SAMPLED // 100)
 
 
 def candidates(connection: Connection, filters: Filters) -> tuple[FromClause, Where]:
-    """Where to look, and the filters' conditions. A search is cut to its first merchants.
+    """Where to look, and the filters' conditions.
 
     If one filter leaves few alerts, those are fetched and sorted. Otherwise all are read in the
     list's order until a page is full. The databases often guess wrong, so the few are counted.
@@ -111,7 +125,7 @@ def candidates(connection: Connection, filters: Filters) -> tuple[FromClause, Wh
         for condition in conditions(alerts.c, filters)
         if are_few(connection, select(alerts.c.id).where(condition), FEW_ALERTS)
     )
-    searched = alerts.c.merchant_id.in_(named(filters).limit(FEW_MERCHANTS))
+    searched = alerts.c.merchant_id.in_(named(filters))
     among: FromClause = alerts
     if (first := searched if filters.search else next(narrow, None)) is not None:
         among = select(*alerts.c[FILTERED]).where(first).cte().prefix_with("MATERIALIZED")
@@ -121,10 +135,9 @@ def candidates(connection: Connection, filters: Filters) -> tuple[FromClause, Wh
 
 def in_order(connection: Connection, filters: Filters) -> Select[int, str | None]:
     """The id and the assignee of each matching alert."""
-    if names_many(connection, filters):
+    if is_broad(connection, filters):
         among, found = candidates(connection, filters.model_copy(update={"search": None}))
-        own = named(filters).where(merchant_terms.c.merchant_id == among.c.merchant_id)
-        found.append(own.exists())
+        found.append(is_named(among.c.merchant_id, filters))
     else:
         among, found = candidates(connection, filters)
     alert, key = among.c, among.c[SORTED_BY[filters.order]]
@@ -157,17 +170,22 @@ def first_free(
 
 
 def counts(connection: Connection, filters: Filters) -> Counts:
-    """How many alerts of each status the other filters match."""
+    """How many alerts of each status the other filters match; of the newest, for a broad search."""
     narrow = filters.merchant_id or filters.search or filters.assignee
     if not narrow and filters.min_score is None:
         kept = stored_counts.by_status(connection, filters.source, filters.since, filters.until)
         return Counts(kept, exact=True)
-    among, where = candidates(connection, filters)
+    among: FromClause
+    if broad := is_broad(connection, filters):
+        among = select(*alerts.c[FILTERED]).order_by(alerts.c.id.desc()).limit(SAMPLED).subquery()
+        where = [*conditions(among.c, filters), is_named(among.c.merchant_id, filters)]
+    else:
+        among, where = candidates(connection, filters)
     some = select(among.c.status).where(*where)
     status = some.limit(MOST_COUNTED + 1).subquery().c.status
     found = {s: n for s, n in connection.execute(select(status, func.count()).group_by(status))}  # noqa: C416
-    cut = sum(found.values()) > MOST_COUNTED or names_many(connection, filters)
-    return Counts(found, exact=not cut)
+    cut = broad and not are_few(connection, select(alerts.c.id), SAMPLED)
+    return Counts(found, exact=not cut and sum(found.values()) <= MOST_COUNTED)
 
 
 def oldest_open(connection: Connection) -> datetime | None:

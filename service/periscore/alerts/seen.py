@@ -1,6 +1,7 @@
 """What an analyst had before them, and whether another decision is only more of the same."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from statistics import NormalDist
 
 from typing_extensions import TypedDict
 
@@ -13,6 +14,8 @@ CLEAR_RISE = 0.5
 MONEY_RISE = 1.5
 # A week's sales show a bust-out sooner than a month's.
 WEEK_OF_SALES = "volume_7d"
+# A user's own columns do not say which is money, so any number that grows this much may be.
+NUMBER_RISE = 3
 # A value this many times as far from the typical one is news, though its measure is not.
 VALUE_RISE = 2
 # A reason with this share of the strongest one's effect is a main reason.
@@ -23,7 +26,8 @@ class Seen(TypedDict):
     """The worst of some decisions. `score` is null if the model had flagged none of them.
 
     `measures` are what their reasons spoke of, or null where those were not stored. `distances`
-    has each reason's furthest value from the typical one.
+    has each reason's furthest value from the typical one. `amounts` are the highest sums of money
+    or, where the decisions name none, the highest of every number.
     """
 
     score: float | None
@@ -33,9 +37,17 @@ class Seen(TypedDict):
     rules: list[int]
 
 
+def numbers(values: Mapping[str, object]) -> dict[str, float]:
+    return {name: value for name, value in values.items() if isinstance(value, float)}
+
+
+def money_in(record: Record) -> dict[str, float]:
+    week = record.features.get(WEEK_OF_SALES)
+    return numbers({"money_at_risk": record.money, WEEK_OF_SALES: week})
+
+
 def amounts(record: Record) -> dict[str, float]:
-    both = {"money_at_risk": record.money, WEEK_OF_SALES: record.features.get(WEEK_OF_SALES)}
-    return {name: amount for name, amount in both.items() if isinstance(amount, float)}
+    return money_in(record) or numbers(record.features)
 
 
 def distance(reason: Reason) -> float:
@@ -58,23 +70,42 @@ def seen_in(records: Sequence[Record]) -> Seen:
     )
 
 
-def news_in(record: Record, seen: Seen) -> str | None:
+def news_in(record: Record, seen: Seen, hold_rate: float | None) -> str | None:
     """What the decision shows that was not seen, in a few words. None if it is more of the same."""
-    if record.flagged and (seen["score"] is None or record.score >= seen["score"] + CLEAR_RISE):
+    if record.flagged and is_higher(record, seen["score"], hold_rate):
         return f"a score of {record.score:.2f}"
     if not set(record.rules) <= set(seen["rules"]):
         return "another rule met"
-    for name, amount in amounts(record).items():
-        if amount > MONEY_RISE * max(seen["amounts"].get(name, 0), 0):
-            return "much more money"
-    if record.flagged and record.reasons and seen["measures"] is not None:
-        for reason in record.reasons:
-            if reason["effect"] < MAIN_REASON * record.reasons[0]["effect"]:
-                break
-            if measure_of(reason["feature"]) not in seen["measures"]:
-                return "another reason"
-            if distance(reason) > VALUE_RISE * seen["distances"].get(
-                reason["feature"], float("inf")
-            ):
-                return "a much more unusual value"
+    return growth_in(record, seen["amounts"]) or new_reason_in(record, seen)
+
+
+def is_higher(record: Record, score: float | None, hold_rate: float | None) -> bool:
+    """Clearly higher than a score, or past the hold rate where that one was not."""
+    if score is None or record.score >= score + CLEAR_RISE:
+        return True
+    return record.score > score and record.p_value <= (hold_rate or 0) < NormalDist().cdf(-score)
+
+
+def growth_in(record: Record, seen: Mapping[str, float]) -> str | None:
+    if money := money_in(record):
+        grown = any(money[name] > MONEY_RISE * max(seen.get(name, 0), 0) for name in money)
+        return "much more money" if grown else None
+    for name, value in numbers(record.features).items():
+        # From 1 at least, so that no share counts.
+        if name in seen and value > NUMBER_RISE * max(seen[name], 1):
+            return f"a much higher {name}"
+    return None
+
+
+def new_reason_in(record: Record, seen: Seen) -> str | None:
+    if not (record.flagged and record.reasons) or seen["measures"] is None:
+        return None
+    for reason in record.reasons:
+        if reason["effect"] < MAIN_REASON * record.reasons[0]["effect"]:
+            break
+        if measure_of(reason["feature"]) not in seen["measures"]:
+            return "another reason"
+        furthest = seen["distances"].get(reason["feature"])
+        if furthest is not None and distance(reason) > VALUE_RISE * furthest:
+            return "a much more unusual value"
     return None

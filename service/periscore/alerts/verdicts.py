@@ -1,15 +1,19 @@
 """What an analyst does to an alert, and whether they acted on what it now shows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import datetime
 
 from periscore.alerts import closing, store
-from periscore.alerts.alert import Alert, Event, Verdict
+from periscore.alerts.alert import Alert, Event, new_alert
 from periscore.alerts.locked import LockedMerchants
 from periscore.errors import ConflictError
 
 Act = Callable[[LockedMerchants, Alert, int | None, str, datetime], None]
+# Alerts by id, each with the version that the actor saw, or None for "as it stands".
+Versions = Mapping[int, int | None]
 
+MAX_REASON = 200
 LOOK_AGAIN = "Look at it again before you change it."
 CLAIMS = ("claimed", "released")
 # These change no status or claim. Whether the decisions have got worse is checked apart.
@@ -42,24 +46,59 @@ def is_own(alert: Alert, actor: str) -> bool:
     return alert.closed_by == actor and alert.label_id is None and alert.status != "withdrawn"
 
 
-def version_judged(
-    locked: LockedMerchants, alert: Alert, version: int | None, verdict: Verdict, actor: str
-) -> int:
-    """The version that a verdict is about. Raises if the verdict cannot stand on it."""
-    if version is None:
-        if alert.status == "open":
-            return alert.version
-        if not is_own(alert, actor) or not (own := closing.last_closing(locked, alert)):
-            raise stale(alert)
-        return own.seen_version or 0
-    check_current(locked, alert, version, actor)
-    if verdict != "fraud" and (worse := closing.unseen(locked, alert, version)):
+def check_no_worse(locked: LockedMerchants, alert: Alert, version: int) -> None:
+    if worse := closing.unseen(locked, alert, version):
         news = max(worse, key=lambda pair: pair[0].score)[1]
         raise ConflictError(
             f"Alert {alert.id} has got worse since you saw it, with {news}, and is at version "
             f"{alert.version}. {LOOK_AGAIN}"
         )
+
+
+def version_judged(
+    locked: LockedMerchants, alert: Alert, version: int | None, verdict: Event
+) -> int:
+    """The version that a verdict is about. Raises if the verdict cannot stand on it."""
+    if version is None:
+        if alert.status == "open":
+            return alert.version
+        if not is_own(alert, verdict.actor) or not (own := closing.last_closing(locked, alert)):
+            raise stale(alert)
+        return own.seen_version or 0
+    check_current(locked, alert, version, verdict.actor)
+    if verdict.value != "fraud":
+        check_no_worse(locked, alert, version)
     return version
+
+
+def judge(locked: LockedMerchants, versions: Versions, verdict: Event) -> None:
+    """One that repeats an alert's status adds only its note. A refusal comes before any change."""
+    alerts = list(map(locked.alert, versions))
+    judged = {
+        alert.id: version_judged(locked, alert, versions[alert.id], verdict)
+        for alert in alerts
+        if alert.status != verdict.value
+    }
+    for alert in alerts:
+        if alert.id in judged:
+            closing.close(locked, alert, replace(verdict, seen_version=judged[alert.id]))
+        elif verdict.note:
+            add_note(locked, alert, replace(verdict, action="note", value=None))
+
+
+def open_by_hand(
+    locked: LockedMerchants, merchant_id: str, opening: Event, money_at_risk: float | None
+) -> Alert:
+    if alert := locked[merchant_id].open_alert:
+        if opening.note:
+            add_note(locked, alert, replace(opening, action="note"))
+        return alert
+    alert = new_alert(merchant_id, "person", opening.at, opening.at)
+    alert.reason = (opening.note or f"Opened by {opening.actor}.")[:MAX_REASON]
+    alert.money_at_risk = money_at_risk
+    locked[merchant_id].alerts.append(alert)
+    locked.log(alert, opening)
+    return alert
 
 
 def undo(

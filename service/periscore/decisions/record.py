@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from pydantic import AwareDatetime, BaseModel
+from pydantic import AwareDatetime, BaseModel, Field
 
 from periscore.inference.reasons import Reason
 
@@ -16,7 +16,8 @@ class Record(BaseModel):
     `features` has the known values before imputation, and `cached` names those from the cache.
     `chance` is the probability that a decision like this one is stored, and `fpr` the rate that
     was in force. A decision with a `day` is the merchant's row for that day: a corrected row has
-    the same id, and replaces it. `rules` are the ids of the rules that it met.
+    the same id, and replaces it. `rules` are the ids of the rules that it met. `digest` names a
+    version of a day's row on its way to the database, and is not stored there.
     """
 
     id: str
@@ -36,6 +37,11 @@ class Record(BaseModel):
     money_at_risk: float | None = None
     rules: list[int] = []
     reasons: list[Reason] | None = None
+    digest: str = Field("", exclude_if=lambda digest: not digest)
+
+    @property
+    def sent(self) -> dict[str, float | str]:
+        return {name: value for name, value in self.features.items() if name not in self.cached}
 
     @property
     def alerting(self) -> bool:

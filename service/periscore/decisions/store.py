@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, RowMapping, bindparam, select, update
 
+from periscore.clock import from_seconds
 from periscore.database import upserts
 from periscore.database.engine import upsert
+from periscore.database.statements import Statement
 from periscore.database.tables.alerts import alerts
 from periscore.database.tables.decisions import decisions
 from periscore.decisions.record import Record
@@ -16,6 +18,19 @@ from periscore.errors import NotFoundError
 AMONG = decisions.c.id.in_(bindparam("ids", expanding=True))
 STORED = select(decisions).where(AMONG)
 UNDER_ALERTS = select(decisions.c.id).where(AMONG, decisions.c.alert_id.is_not(None))
+LATEST_VERSIONS = Statement(
+    """SELECT id, row_received, row_digest FROM given JOIN daily_scores USING (merchant_id, day)
+    WHERE row_digest IS NOT NULL""",
+    given="id text, merchant_id text, day date",
+)
+FIELDS = [name for name in Record.model_fields if name in decisions.c]
+
+
+class Version(NamedTuple):
+    """Of a day's row."""
+
+    received_at: datetime
+    digest: str
 
 
 class Placed(NamedTuple):
@@ -28,11 +43,11 @@ class Placed(NamedTuple):
 
 
 def values(record: Record) -> dict[str, Any]:
-    return {**vars(record), "money_at_risk": record.money}
+    return {name: getattr(record, name) for name in FIELDS} | {"money_at_risk": record.money}
 
 
 def as_record(row: RowMapping) -> Record:
-    fields = {name: row[name] for name in Record.model_fields}
+    fields = {name: row[name] for name in FIELDS}
     if any("text" not in reason for reason in row["reasons"] or ()):
         fields["reasons"] = None  # an earlier release's; the explainer puts those into words
     return Record(**fields)
@@ -40,6 +55,12 @@ def as_record(row: RowMapping) -> Record:
 
 def stored(connection: Connection, ids: Collection[str]) -> dict[str, RowMapping]:
     return {row["id"]: row for row in connection.execute(STORED, {"ids": list(ids)}).mappings()}
+
+
+def latest_versions(connection: Connection, rows: Sequence[Record]) -> dict[str, Version]:
+    """By id, the last that was scored of each day's row, whether it was stored or not."""
+    found = LATEST_VERSIONS.run(connection, [(row.id, row.merchant_id, row.day) for row in rows])
+    return {id_: Version(from_seconds(received), digest) for id_, received, digest in found}
 
 
 def flagged_among(connection: Connection, ids: Sequence[str]) -> set[str]:

@@ -20,7 +20,7 @@ Source = Literal["person", "rule", "score"]
 
 @dataclass(slots=True)
 class Hold:
-    """`alert_id` is the alert that was open when it was placed."""
+    """`alert_id` is the alert that it waits on, if any."""
 
     id: int
     merchant_id: str
@@ -64,8 +64,8 @@ def add(connection: Connection, hold: Hold) -> None:
     changes.add(connection, hold.actor, "hold", "held", hold.merchant_id, hold.note)
 
 
-def release(connection: Connection, hold: Hold, seen: Any = None) -> None:
-    """Store the hold's end, and what the person who ended it had seen."""
+def save(connection: Connection, hold: Hold, seen: Any = None) -> None:
+    """`seen` is what the person who released it had before them."""
     connection.execute(update(holds).where(holds.c.id == hold.id), {**asdict(hold), "seen": seen})
 
 

@@ -1,10 +1,14 @@
 """One fraud is one alert, and one merchant-day one decision."""
 
+import pytest
 from sqlalchemy import func, select
 
 from periscore.database.tables.alerts import alert_counts
 from periscore.decisions import store as decisions
 from periscore.labels import audits
+from periscore.monitoring import daily_scores
+from periscore.monitoring.merchant_day import Sighting
+from tests.support.stories import day
 
 
 def total(shop, column, status):
@@ -110,3 +114,19 @@ def test_an_alert_has_its_main_reason_and_money_in_the_webhook(shop):
     data = shop.announced[0]["data"]
     assert (data["reason"], data["money_at_risk"]) == ("refund_rate is 5.0.", 48_200)
     assert data["reasons"][0]["text"] == data["reason"]
+
+
+def test_a_retry_without_the_cache_is_no_correction(shop):
+    before = shop.receive(shop.row(1, 3.0, features={"x": 1.0, "y": 9.0}, cached=["y"]))
+    assert shop.receive(shop.row(2, 0.5, features={"x": 1.0})) == before
+    worse = shop.row(3, 5.0, features={"x": 1.0, "y": 20.0}, cached=["y"])
+    assert shop.receive(worse).score == 5.0
+
+
+@pytest.mark.parametrize(("later", "told"), [("corrected", []), ("first", [("open", 1)])])
+def test_a_spooled_row_opens_nothing_once_other_values_have_replaced_it(shop, later, told):
+    spooled = shop.row(1, 4.0, digest="first")
+    unflagged = Sighting(False, 0.5, 0.01, 0.01, day(2).timestamp(), spooled.id, later)
+    daily_scores.add(shop.connection, {(shop.id, spooled.day): [unflagged]})
+    shop.receive(spooled)
+    assert shop.told == told

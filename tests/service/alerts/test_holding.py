@@ -101,3 +101,63 @@ def test_a_rule_holds_and_has_a_precision_of_its_own(shop):
     assert sources(shop) == [("rule", None)]
     shop.judge(1, "fraud")
     assert rules.outcomes(shop.connection)[rule.id].precision.value == 1
+
+
+def test_a_small_rise_past_the_hold_rate_is_news(shop):
+    page = shop.flag(0, 3.6, p_value=1.6e-4)
+    shop.judge(1, "legitimate")
+    shop.flag(2, 3.8, p_value=7e-5)
+    assert shop.standing == ("review", "hold")
+    assert shop.latest.id != page.id
+
+
+def test_a_release_from_before_a_worse_flag_is_refused(shop):
+    page = shop.flag(0, **GRAVE, money_at_risk=1000)
+    worse = shop.flag(1, **GRAVE, money_at_risk=9000)
+    with pytest.raises(ConflictError, match="much more money"):
+        shop.do("release", 2, version=page.version)
+    assert shop.do("release", 2, version=worse.version).payouts == "allow"
+
+
+@pytest.mark.parametrize("first", ["fraud", "legitimate"])
+def test_a_verdict_changed_to_unsure_holds_as_if_it_had_been_the_first(shop, first):
+    shop.flag(0)
+    shop.judge(1, "fraud")
+    shop.flag(2, **GRAVE)
+    shop.judge(3, first)
+    shop.judge(4, "unsure")
+    assert shop.standing == ("clear", "hold")
+
+
+def test_a_release_after_unsure_outlasts_a_like_flag_from_the_spool(shop):
+    shop.flag(0, **GRAVE)
+    shop.judge(1, "unsure")
+    shop.do("release", 2)
+    shop.flag(0.5, **GRAVE)
+    assert shop.standing == ("clear", "allow")
+
+
+def test_clearing_old_days_leaves_the_hold_for_today(shop):
+    shop.flag(0, **GRAVE)
+    shop.judge(1, "unsure")
+    shop.flag(2, about=-200)
+    shop.judge(3, "legitimate")
+    assert shop.standing == ("clear", "hold")
+
+
+def test_correcting_the_row_behind_a_hold_ends_it_though_the_alert_stays(shop):
+    shop.receive(shop.row(1, 3.0, about=0), shop.row(2, about=1, **GRAVE))
+    shop.receive(shop.row(3, 3.1, about=0))
+    assert shop.standing == ("review", "hold")
+    shop.receive(shop.row(4, 0.5, about=1))
+    assert shop.standing == ("review", "allow")
+
+
+def test_a_hold_that_outlasts_its_alert_ends_with_the_one_that_kept_it(shop):
+    shop.flag(0, **GRAVE)
+    older = shop.judge(1, "unsure")
+    shop.receive(shop.row(2, 3.0, about=1))
+    shop.judge(3, "legitimate", older)
+    assert shop.standing == ("review", "hold")
+    shop.receive(shop.row(4, 0.5, about=1))
+    assert shop.standing == ("clear", "allow")

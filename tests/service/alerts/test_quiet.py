@@ -121,3 +121,11 @@ def test_changing_ones_own_verdict_blind_clears_only_what_was_seen(shop):
     shop.flag(2, 4.5)
     shop.judge(3, "legitimate", version=None)
     assert [(a.status, a.score) for a in shop.alerts] == [("legitimate", 2.6), ("open", 4.5)]
+
+
+def test_where_no_column_is_known_as_money_any_number_that_trebles_ends_the_quiet(shop):
+    shop.flag(0, features={"takings": 1000.0, "share": 0.01})
+    shop.judge(1, "legitimate")
+    shop.flag(2, features={"takings": 2500.0, "share": 0.09, "age": 400.0})
+    assert shop.told == [("legitimate", 1)]
+    assert shop.flag(3, features={"takings": 13_000.0}).status == "open"

@@ -22,6 +22,7 @@ def listed(connection, **filters):
 def test_each_filter_narrows_the_list(connection, shops, monkeypatch, few):
     monkeypatch.setattr(search, "FEW_ALERTS", few)
     monkeypatch.setattr(search, "FEW_MERCHANTS", few)
+    monkeypatch.setattr(search, "SAMPLED", few)
     shops["alps"].act("claim", 5)
     shops["ÉCOLE-1"].judge(5, "fraud")
     merchants.describe(connection, "alps", "The Straße Bakery")
@@ -46,10 +47,21 @@ def test_counts_follow_the_filters_but_not_the_status(connection, shops, monkeyp
 
     assert counted() == ({"open": 3, "fraud": 1}, True)
     assert counted(search="alp") == counted(until=day(1).date()) == ({"open": 1, "fraud": 1}, True)
-    monkeypatch.setattr(search, "MOST_COUNTED", 2)
     monkeypatch.setattr(search, "FEW_MERCHANTS", 1)
+    monkeypatch.setattr(search, "SAMPLED", 99)
+    assert counted(search="alp") == ({"open": 1, "fraud": 1}, True)
+    monkeypatch.setattr(search, "SAMPLED", 3)
+    assert counted(search="alp") == ({"fraud": 1}, False)
+    monkeypatch.setattr(search, "MOST_COUNTED", 2)
     assert not counted(assignee="-").exact
-    assert not counted(search="alp").exact
+
+
+def test_a_search_finds_the_one_alert_among_many_merchants(connection, shops, monkeypatch):
+    monkeypatch.setattr(search, "FEW_MERCHANTS", 2)
+    merchants.remember(connection, [f"alp {i}" for i in range(5)])
+    assert not search.is_broad(connection, Filters(search="alp"))
+    assert listed(connection, search="alp") == ["alps", "Alpha"]
+    assert search.counts(connection, Filters(search="alp")) == ({"open": 2}, True)
 
 
 @pytest.mark.parametrize(

@@ -93,3 +93,20 @@ def test_no_label_overrides_an_analysts_verdict_of_fraud(shop):
     shop.judge(1, "fraud")
     shop.label(2, "legitimate")
     assert shop.standing == ("fraud", "hold")
+
+
+def test_a_retried_clean_bill_does_not_clear_a_flag_that_came_in_between(shop):
+    shop.flag(0.1)
+    shop.label(0.2, "legitimate")
+    shop.flag(0.3, 4.5)
+    shop.label(0.4, "legitimate")
+    assert (shop.told, in_force(shop)) == ([("legitimate", 1), ("open", 1)], ["legitimate"])
+
+
+def test_a_label_that_changes_payouts_without_an_alert_is_announced(shop):
+    label = shop.label(0, "fraud").label
+    shop.label(1, "fraud", about=-5)
+    shop.take_back(2, label)
+    shop.label(3, "legitimate")
+    told = [(message["type"], message["data"]["payouts"]) for message in shop.announced]
+    assert told == [("merchant.labelled", "hold"), ("merchant.labelled", "allow")]

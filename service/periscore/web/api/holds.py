@@ -11,6 +11,7 @@ from periscore.fields import Note
 from periscore.merchants import holds
 from periscore.merchants.holds import Hold
 from periscore.merchants.standing import Standing
+from periscore.web.api.alerts import Version
 from periscore.web.api.guard import Admin, Analyst
 from periscore.web.api.ids import MerchantId
 from periscore.web.api.problems import documented
@@ -27,6 +28,9 @@ class NoteRequest(Body):
 class ReleaseRequest(NoteRequest):
     hold: StrictInt | None = Field(
         None, description="The id of the hold that you saw. With it, a newer hold gives 409."
+    )
+    version: Version | None = Field(
+        None, description="The open alert's, as you saw it. With it, a worse flag since gives 409."
     )
 
 
@@ -66,7 +70,7 @@ async def release_payouts(
 ) -> Standing:
     """End the hold. A standing of fraud holds payouts still, until the merchant is reinstated."""
     release = partial(policy.release, merchant_id=merchant_id, hold_id=body.hold, note=body.note)
-    return await database.write(partial(release, actor=caller.name, at=now()))
+    return await database.write(partial(release, version=body.version, actor=caller.name, at=now()))
 
 
 @router.post("/merchants/{merchant_id:id}/reinstate", responses=documented(400, 413, 422))

@@ -49,8 +49,8 @@ FROM alerts GROUP BY 1, 2, 3, 4;
 INSERT INTO merchant_terms SELECT DISTINCT merchant_id, merchant_id FROM alerts ON CONFLICT DO NOTHING;
 INSERT INTO daily_scores (merchant_id, day, score, flagged, chance)
 SELECT merchant_id, opened_at::date, score, true, 0.05 FROM alerts ON CONFLICT DO NOTHING;
-INSERT INTO daily_totals (day, merchants, flagged, promised, last_seen)
-SELECT day, count(*), count(*), count(*) / 100.0, count(*)
+INSERT INTO daily_totals (day, merchants, flagged, promised, last_seen, last_flagged)
+SELECT day, count(*), count(*), count(*) / 100.0, count(*), count(*)
 FROM daily_scores GROUP BY day ON CONFLICT DO NOTHING;
 INSERT INTO labels (merchant_id, as_of, label, source, received_at, actor)
 SELECT merchant_id, opened_at, 'fraud', 'late', now(), 'bank' FROM alerts WHERE mod(id, 220) = 0;

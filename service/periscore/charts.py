@@ -43,6 +43,8 @@ def draw(
             "width": 560,
             "height": 220,
             "margin": 8,
+            # A phone's stylesheet makes the labels larger than they were measured.
+            "margin_left": 22,
             "margin_right": 24,
             "style": Style(label_font_size=11, major_label_font_size=11),
             "css": [],

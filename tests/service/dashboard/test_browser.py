@@ -219,7 +219,7 @@ def test_an_admin_builds_a_rule_from_lists(site, ana, shop):
     click(ana, "Preview")
     click(ana, "Save the rule")
     expect(ana.get_by_role("region", name="Rules")).to_contain_text(
-        "volume_30d is above 9,000,000,000 and dispute_rate_30d is above 1.5%"
+        re.compile("sum of sales.* is above 9,000,000,000 and the disputes.* is above 1.5%")
     )
 
 

@@ -64,7 +64,7 @@ def test_an_unflagged_merchant_is_found_by_name_and_alerted_by_hand(site, bob, s
     alert = bob.press(page, "Open an alert", note="a tip from the bank")
     assert "opened this alert by hand" in alert.text
     assert "a tip from the bank" in bob.open("/", search=shop).text
-    bob.press(alert, "Fraud")
+    assert f"Marked Café X{shop} fraud." in bob.press(alert, "Fraud").text
     assert payouts(site, shop) == "hold"
     bob.press(bob.open(page.address), "Reinstate", note="new owners")
     assert payouts(site, shop) == "allow"

@@ -1,7 +1,7 @@
 """One score of a merchant, and what an analyst is shown of why."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from sqlalchemy import RowMapping
@@ -9,6 +9,7 @@ from sqlalchemy import RowMapping
 from periscore.decisions.decision import Decision
 from periscore.engine.explainer import Explainer
 from periscore.features import descriptions
+from periscore.features.catalogue import WINDOWED
 from periscore.inference.manifest import Feature
 from periscore.inference.reasons import Reason
 from periscore.inference.scorer import Scorer, threshold
@@ -28,10 +29,6 @@ class Reading:
     @property
     def definition(self) -> str:
         return definition(self.feature)
-
-    @property
-    def has_transactions(self) -> bool:
-        return descriptions.evidence(self.feature.name) is not None
 
     @property
     def position(self) -> str:
@@ -63,6 +60,13 @@ class Evidence:
     @property
     def threshold(self) -> float | None:
         return threshold(self.fpr) if self.fpr else None
+
+    def has_transactions(self, feature: str) -> bool:
+        """None are behind a reason such as "no sales in the last 3 days"."""
+        if descriptions.evidence(feature) is None:
+            return False
+        plain = replace(WINDOWED[feature], form="value")
+        return plain.measure.kind != "total" or self.values.get(plain.name) != 0
 
     @property
     def readings(self) -> dict[str, Reading]:

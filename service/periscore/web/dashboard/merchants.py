@@ -55,8 +55,7 @@ async def merchant_page(
 ) -> Response:
     """A stored decision shows what the model said at the time. Without one, the ledger is scored."""
     current = assessment = await assess(ledger, asked.id)
-    # A daily row's score is filed under its own day, and a transaction's under the day in UTC.
-    zone = zone_named("UTC" if current else ledger.recipe.timezone)
+    zone = zone_named(ledger.recipe.timezone)
     stored = None
     if asked.day:
         since, until = (datetime.combine(asked.day, t, zone) for t in (time.min, time.max))

@@ -36,6 +36,14 @@ def definition(feature: Feature) -> str:
     return feature.description or describe(feature.name) or ""
 
 
+def subject(condition: Condition) -> str | None:
+    """What a rule compares, where a measure's definition fits into a sentence."""
+    feature, words = WINDOWED.get(condition.feature), describe(condition.feature)
+    if not words or (feature and feature.form != "value"):
+        return None
+    return words[0].lower() + words[1:-1] + ("," if "," in words else "")
+
+
 def limit(condition: Condition) -> str:
     """The value that a rule compares with. A share is a percentage."""
     if isinstance(condition.value, str):

@@ -43,7 +43,7 @@ templates.filters |= {
     for function in (
         *(wording.percent, wording.count, wording.plural, wording.money, wording.duration),
         *(wording.age, wording.moment, wording.day, spelled),
-        *(phrases.odds, phrases.breakable, phrases.limit),
+        *(phrases.odds, phrases.breakable, phrases.subject, phrases.limit),
     )
 }
 

@@ -18,7 +18,7 @@ from periscore.alerts.policy import AlertPolicy
 from periscore.clock import now
 from periscore.errors import ConflictError, PeriscoreError
 from periscore.fields import Note
-from periscore.merchants.store import lock_merchants
+from periscore.merchants.store import lock_merchants, names_of
 from periscore.web.api.alerts import AlertId
 from periscore.web.api.guard import Analyst
 from periscore.web.dashboard.queue_view import MAX_ROWS, View
@@ -72,10 +72,11 @@ class Outcome:
     changed: list[Alert] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
 
-    @property
-    def subject(self) -> str:
-        alone = len(self.changed) == 1
-        return self.changed[0].merchant_id if alone else plural(len(self.changed), "alert")
+    def subject(self, connection: Connection) -> str:
+        if len(self.changed) > 1:
+            return plural(len(self.changed), "alert")
+        merchant_id = self.changed[0].merchant_id
+        return names_of(connection, [merchant_id]).get(merchant_id) or merchant_id
 
     @property
     def warning(self) -> str:
@@ -108,10 +109,13 @@ def change_each(
     return outcome
 
 
-def report(address: str, action: str, outcome: Outcome, remark: str = "") -> Response:
+def report(
+    connection: Connection, address: str, action: str, outcome: Outcome, remark: str = ""
+) -> Response:
+    subject = outcome.subject(connection)
     if action in CLAIMS:
-        return done(address, f"{CLAIMS[action]} {outcome.subject}.", warning=outcome.warning)
-    text = f"Marked {outcome.subject} {action}. {remark}".strip()
+        return done(address, f"{CLAIMS[action]} {subject}.", warning=outcome.warning)
+    text = f"Marked {subject} {action}. {remark}".strip()
     return done(address, text, warning=outcome.warning, alerts=outcome.versions)
 
 
@@ -123,7 +127,7 @@ async def act_on_selection(
     view: View,
     form: Annotated[Action, Form()],
 ) -> Response:
-    def write(connection: Connection) -> Outcome:
+    def write(connection: Connection) -> Response:
         def change(alert: Alert) -> None:
             if alert.status != "open":  # a verdict is corrected on its own page, by who has read it
                 raise ConflictError(f"Alert {alert.id} is already marked {alert.status}.")
@@ -131,11 +135,12 @@ async def act_on_selection(
                 raise ConflictError(f"Alert {alert.id} is claimed by {alert.assignee}.")
             form.apply(connection, policy, user.name, alert)
 
-        return change_each(connection, form.versions, change)
+        outcome = change_each(connection, form.versions, change)
+        return report(connection, f"/{view.query()}", form.action, outcome)
 
     if form.action == "note":
         raise PeriscoreError("A note is saved on its alert's own page.")
-    return report(f"/{view.query()}", form.action, await database.write(write))
+    return await database.write(write)
 
 
 @router.post("/ui/alerts/{alert_id}")
@@ -161,9 +166,9 @@ async def act_on_alert(
         outcome = Outcome([store.get(connection, alert_id)])
         # A correction stays on its page, to be seen in the history.
         if form.action in CLAIMS or alert.status != "open":
-            return report(here, form.action, outcome)
+            return report(connection, here, form.action, outcome)
         address, remark = onward(connection, user.name, view, alert_id)
-        return report(address, form.action, outcome, remark)
+        return report(connection, address, form.action, outcome, remark)
 
     return await database.write(write)
 
@@ -178,13 +183,13 @@ async def undo(
 ) -> Response:
     versions = form.versions
 
-    def write(connection: Connection) -> Outcome:
+    def write(connection: Connection) -> Response:
         def change(alert: Alert) -> None:
             policy.undo(connection, {alert.id: versions[alert.id]}, actor=user.name, at=now())
 
-        return change_each(connection, versions, change)
+        outcome = change_each(connection, versions, change)
+        path = f"/ui/alerts/{outcome.changed[0].id}" if len(versions) == 1 else "/"
+        text = f"Took back the verdict on {outcome.subject(connection)}."
+        return done(path + view.query(), text, warning=outcome.warning)
 
-    outcome = await database.write(write)
-    path = f"/ui/alerts/{outcome.changed[0].id}" if len(versions) == 1 else "/"
-    text = f"Took back the verdict on {outcome.subject}."
-    return done(path + view.query(), text, warning=outcome.warning)
+    return await database.write(write)

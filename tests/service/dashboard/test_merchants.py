@@ -70,6 +70,13 @@ def test_an_unflagged_merchant_is_found_by_name_and_alerted_by_hand(site, bob, s
     assert payouts(site, shop) == "allow"
 
 
+def test_a_stale_page_does_not_release_past_worse_evidence(site, bob, shop):
+    page = bob.press(bob.open(f"/ui/alerts/{flag(site, shop)}"), "Hold payouts", note="odd")
+    flag(site, shop, 90)
+    assert bob.press(page, "Release payouts", note="fine after all").status == 409
+    assert payouts(site, shop) == "hold"
+
+
 def test_a_stale_page_does_not_reinstate_past_a_newer_finding(site, ana, bob, shop):
     bob.press(bob.open(f"/ui/alerts/{flag(site, shop)}"), "Fraud")
     stale = bob.open("/ui/merchant", id=shop)

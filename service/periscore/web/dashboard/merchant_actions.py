@@ -27,11 +27,12 @@ MerchantId = Annotated[Id, Query(alias="id")]
 
 
 class Action(BaseModel):
-    """`version` is the merchant's when the page was shown, and `back` is the page."""
+    """The versions are those that the page `back` showed, of the merchant and its open alert."""
 
     action: Literal["hold", "release", "reinstate", "open_alert"]
     note: Note = ""
     version: str
+    alert_version: int | None = None
     back: str = ""
 
 
@@ -43,11 +44,11 @@ class NewLabel(BaseModel):
 
 def refuse_if_changed(connection: Connection, merchant_id: str, seen: str) -> None:
     merchants.lock_merchants(connection, [merchant_id])
-    hold_id = merchants.read(connection, merchant_id).hold_id
+    standing = merchants.read(connection, merchant_id).state
     own_alerts = alerts.of_merchant(connection, merchant_id)
-    if merchant_version(hold_id, own_alerts, labels.find(connection, merchant_id)) != seen:
+    if merchant_version(standing, own_alerts, labels.find(connection, merchant_id)) != seen:
         raise ConflictError(
-            f"Since this page was shown, a hold or a finding of fraud on {merchant_id} has changed."
+            f"The standing or the hold of {merchant_id} has changed since this page was shown."
         )
 
 
@@ -78,7 +79,9 @@ async def act_on_merchant(
             policy.hold(connection, merchant_id, actor=actor, at=at, note=note)
             return done(back, f"Payouts to {merchant_id} are held.")
         if form.action == "release":
-            standing = policy.release(connection, merchant_id, actor=actor, at=at, note=note)
+            standing = policy.release(
+                connection, merchant_id, actor=actor, at=at, note=note, version=form.alert_version
+            )
             text = f"Released the hold on {merchant_id}."
         else:
             standing = policy.reinstate(connection, merchant_id, actor=actor, at=at, note=note)

@@ -65,6 +65,10 @@ class Profile:
         return next((hold for hold in self.holds if hold.released_at is None), None)
 
     @property
+    def open_alert(self) -> Alert | None:
+        return next((alert for alert in self.alerts if alert.status == "open"), None)
+
+    @property
     def money_at_risk(self) -> float | None:
         if self.current:
             return self.current.money_at_risk
@@ -72,7 +76,7 @@ class Profile:
 
     @property
     def version(self) -> str:
-        return merchant_version(self.standing.hold, self.alerts, self.labels)
+        return merchant_version(self.standing, self.alerts, self.labels)
 
     def alert_of(self, day: date, alert_id: int | None) -> Alert | None:
         """The alert that a day's flags went to. `alert_id` is known where one of them is stored."""
@@ -95,11 +99,11 @@ class Profile:
         return charts.draw("Line", series, "{:.3g}".format, labels, dots_size=3)
 
 
-def merchant_version(hold_id: int | None, own_alerts: list[Alert], own_labels: list[Label]) -> str:
-    """It changes with all that holds the merchant's payouts: its hold and each finding of fraud."""
+def merchant_version(standing: Standing, own_alerts: list[Alert], own_labels: list[Label]) -> str:
+    """It changes with the merchant's hold, its open alert and each finding of fraud."""
     verdicts = sorted(alert.id for alert in own_alerts if alert.is_fraud)
     findings = sorted(label.id for label in own_labels if says_fraud([label]))
-    return f"{hold_id} {verdicts} {findings}"
+    return f"{standing.hold} {standing.alert} {verdicts} {findings}"
 
 
 async def assess(ledger: Ledger, merchant_id: str) -> Assessment | None:

@@ -1,5 +1,5 @@
 # Built from the Dockerfile's `serving` target and pushed to a registry of yours.
-image: periscore:0.1.0
+image: periscore:0.2.0
 imagePullSecrets: []
 
 # A Secret with PERISCORE_DATABASE_URL, PERISCORE_REDIS_URL and PERISCORE_API_KEY.
@@ -45,7 +45,7 @@ retraining:
 # Trains on a table in the claim, writes the bundle beside it and registers it, without promoting.
 training:
   enabled: false
-  image: periscore-training:0.1.0
+  image: periscore-training:0.2.0
   claim: periscore-training
   table: merchants.parquet
   arguments: []

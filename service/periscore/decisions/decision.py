@@ -67,4 +67,5 @@ class Decision:
             money_at_risk=self.money_at_risk,
             rules=list(self.rules),
             reasons=self.reasons,
+            digest=self.digest,
         )

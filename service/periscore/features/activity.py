@@ -4,30 +4,20 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from periscore.features.arrays import APART, Flags, Real, Whole, on_line, run_ends, run_starts
-from periscore.features.measure import PARTIES, QUICK_HOURS, SMALL_AMOUNT
-from periscore.features.record import AMOUNT_UNITS, TYPES
+from periscore.features.measure import QUICK_HOURS, SMALL_AMOUNT
+from periscore.features.prepared import PreparedArrays
+from periscore.features.record import AMOUNT_UNITS, TYPES, UNKNOWN
 from periscore.features.windows import MEMORY_DAYS, MINUTES_A_DAY, Minutes
 
 MICROSECONDS_A_MINUTE = 60_000_000
 NIGHT_ENDS, NOON, EVENING_STARTS = 6, 12, 18
 LOG_UNITS = 1000
-UNKNOWN = -1
 
 COUNTS = (
-    *(
-        "records",
-        "untimed",
-        "unpriced",
-        "txns",
-        "timed_txns",
-        "night",
-        "declines",
-        "small_declines",
-    ),
-    *("sales", "priced_sales", "round", "refunds", "priced_refunds"),
+    *("records", "untimed", "unpriced", "txns", "timed_txns", "night"),
+    *("declines", "small_declines", "sales", "priced_sales", "round", "refunds", "priced_refunds"),
     *("disputes", "priced_disputes", "payouts", "priced_payouts"),
     *("timed_payouts", "quick_payouts", "morning", "evening", "gaps"),
 )
@@ -36,20 +26,6 @@ SUMS = (
     *("volume", "refunded", "disputed", "paid_out"),
     *("logs", "squared_logs", "gap_logs", "squared_gap_logs"),
 )
-
-READ = {
-    "merchant": pl.col("merchant").cast(pl.Int64),
-    "time": pl.col("time").to_physical(),
-    "day": pl.col("day").cast(pl.Int64),
-    "hour": pl.col("hour").cast(pl.Int64).fill_null(UNKNOWN),
-    "amount": pl.col("amount").fill_null(UNKNOWN),
-    "round": pl.col("round").fill_null(False),
-    "type": pl.col("type").to_physical(),
-    "declined": pl.col("declined"),
-    "mcc_rank": pl.col("mcc").rank("dense").fill_null(0).cast(pl.Int64),
-    **{party: pl.col(party).hash().reinterpret(signed=True) for party in PARTIES},
-    **{f"has_{party}": pl.col(party).is_not_null() for party in PARTIES},
-}
 
 
 @dataclass(frozen=True)
@@ -70,8 +46,7 @@ class Activity:
     sums: Whole
     parties: Whole
     has_party: Flags
-    mcc: pl.Series
-    # In the codes' alphabetical order from 1, and 0 where there is none.
+    mcc_codes: list[str]
     mcc_rank: Whole
     # Each merchant's last payment or refund whose hour is known, here or earlier.
     last_txn_time: Whole
@@ -119,17 +94,16 @@ def gaps(merchant: Whole, time: Whole, counted: Flags, earlier: Whole) -> tuple[
     return (time - before[instant]) / MICROSECONDS_A_MINUTE, so_far[run_ends(starts)]
 
 
-def read_activity(prepared: pl.DataFrame, last_txn_time: Whole) -> Activity:
+def read_activity(prepared: PreparedArrays, last_txn_time: Whole) -> Activity:
     """Payments and refunds are `txns`. A sale is a payment that was not declined."""
-    cells = {column.name: column.to_numpy() for column in prepared.select(**READ)}
-    amount, hour, declined = cells["amount"], cells["hour"], cells["declined"]
-    merchant = run_starts(cells["merchant"]).cumsum() - 1
-    is_a = {name: cells["type"] == code for code, name in enumerate(TYPES)}
+    amount, hour, declined = prepared.amount, prepared.hour, prepared.declined
+    merchant = run_starts(prepared.merchant).cumsum() - 1
+    is_a = {name: prepared.type == code for code, name in enumerate(TYPES)}
     txn = is_a["payment"] | is_a["refund"]
     sold, refund, dispute, payout = (is_a[name] & ~declined for name in TYPES)
     priced, timed = amount != UNKNOWN, hour != UNKNOWN
     small = priced & (amount <= SMALL_AMOUNT * AMOUNT_UNITS)
-    gap, last_txn_time = gaps(merchant, cells["time"], txn & timed, last_txn_time)
+    gap, last_txn_time = gaps(merchant, prepared.time, txn & timed, last_txn_time)
     has_gap = txn & timed & (gap < MEMORY_DAYS * MINUTES_A_DAY)
     counts = {
         "records": np.ones_like(timed),
@@ -145,7 +119,7 @@ def read_activity(prepared: pl.DataFrame, last_txn_time: Whole) -> Activity:
         "small_declines": is_a["payment"] & declined & small,
         "sales": sold,
         "priced_sales": sold & priced,
-        "round": sold & cells["round"],
+        "round": sold & prepared.round,
         "refunds": refund,
         "priced_refunds": refund & priced,
         "disputes": dispute,
@@ -168,19 +142,19 @@ def read_activity(prepared: pl.DataFrame, last_txn_time: Whole) -> Activity:
         "squared_gap_logs": gap_logs * gap_logs,
     }
     # A few zones have set their clocks back across midnight. The new day then goes on.
-    day = np.maximum.accumulate(on_line(merchant, cells["day"])) - merchant * APART
+    day = np.maximum.accumulate(on_line(merchant, prepared.day)) - merchant * APART
     return Activity(
         merchant=merchant,
-        time=cells["time"],
-        minute=cells["time"] // MICROSECONDS_A_MINUTE,
+        time=prepared.time,
+        minute=prepared.time // MICROSECONDS_A_MINUTE,
         day=day,
         hour=hour,
         sale=np.where(sold, amount, UNKNOWN),
         counts=np.array([counts[name] for name in COUNTS]),
         sums=np.array([sums[name] for name in SUMS]),
-        parties=np.array([cells[party] for party in PARTIES]),
-        has_party=np.array([cells[f"has_{party}"] for party in PARTIES]) & txn,
-        mcc=prepared["mcc"],
-        mcc_rank=cells["mcc_rank"],
+        parties=prepared.parties,
+        has_party=prepared.has_party & txn,
+        mcc_codes=prepared.mcc_codes,
+        mcc_rank=prepared.mcc_rank,
         last_txn_time=last_txn_time,
     )

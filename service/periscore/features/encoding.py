@@ -6,7 +6,6 @@ from itertools import pairwise
 
 import msgspec
 import numpy as np
-import polars as pl
 
 from periscore.features.arrays import Whole
 from periscore.features.history import NEVER, History
@@ -16,10 +15,9 @@ from periscore.features.trades import Trade
 from periscore.features.windows import WINDOWS
 
 # Raise it when the meaning of a stored number changes.
-REVISION = 2
-# Summaries of another format must be rebuilt. Polars may change its hashes between versions.
-HASHES = [pl.Series([value]).hash().item() for value in ("periscore", 1)]
-FORMAT = zlib.crc32(repr((REVISION, TOTALS, WINDOWS, HASHES)).encode()) >> 1
+REVISION = 3
+# Summaries of another format must be rebuilt.
+FORMAT = zlib.crc32(repr((REVISION, TOTALS, WINDOWS)).encode()) >> 1
 
 SMALL, LARGE = len(SMALL_TOTALS), len(TOTALS) - len(SMALL_TOTALS)
 NOTHING = memoryview(b"")

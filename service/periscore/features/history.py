@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from periscore.features.activity import UNKNOWN, Activity
+from periscore.features.activity import Activity
 from periscore.features.arrays import Flags, Whole, on_line, ranges, run_starts
 from periscore.features.parties import Visits
 from periscore.features.periods import TOTALS, Periods, add_links, periods_of, visits_of
+from periscore.features.record import UNKNOWN
 from periscore.features.trades import Trade, last_trades
 from periscore.features.windows import DAY, HOUR, MEMORY_DAYS, REACH_DAYS
 

@@ -1,9 +1,12 @@
 """The transaction record, for files and for the ledger, and what the measures read of it."""
 
+from collections.abc import Sequence
 from typing import Literal, get_args
 
+import numpy as np
 import polars as pl
 
+from periscore.features.arrays import Flags, Real, Whole
 from periscore.inference.recipe import Recipe
 from periscore.zones import DAY, HOUR, offsets_at
 
@@ -17,7 +20,9 @@ TYPE, STATUS = pl.Enum(TYPES), pl.Enum(STATUSES)
 # Amounts are summed as whole numbers of this fraction, so that no sum depends on its order.
 AMOUNT_UNITS = 10_000
 LARGEST_AMOUNT = 1e12
+LARGEST_UNITS = LARGEST_AMOUNT * AMOUNT_UNITS
 ROUND_AMOUNT = 10
+UNKNOWN = -1
 
 RECORD = pl.Schema(
     {
@@ -47,6 +52,28 @@ def hashed(payers: pl.Series) -> pl.Series:
     return payers.hash().reinterpret(signed=True).set(payers.is_null(), None)
 
 
+def local_clock(instants: Whole, timed: Flags, recipe: Recipe) -> tuple[Whole, Whole]:
+    """The day since 1970 and the hour, which is `UNKNOWN` for a plain date."""
+    days, within_day = divmod(instants + offsets_at(instants, recipe.timezone), DAY)
+    return days, np.where(timed, within_day // HOUR, UNKNOWN)
+
+
+def converted(
+    amounts: Real, currency: Whole, codes: Sequence[str], recipe: Recipe
+) -> tuple[Whole, Flags]:
+    """Each amount in `AMOUNT_UNITS`, or `UNKNOWN`, and whether it is round in its own currency.
+
+    `currency` is a place in `codes`, counted from 1, or 0 for none.
+    """
+    rates = [recipe.rates.get(code, np.nan) if recipe.rates else 1.0 for code in codes]
+    own = amounts * AMOUNT_UNITS
+    units = np.rint((own * np.array([1.0, *rates])[currency]).clip(0, LARGEST_UNITS))
+    known = ~np.isnan(units)
+    whole = np.where(known, np.rint(own), 1).astype(np.int64)
+    is_round = (whole % (ROUND_AMOUNT * AMOUNT_UNITS) == 0) & (own > 0)
+    return np.where(known, units, UNKNOWN).astype(np.int64), is_round
+
+
 def prepare(transactions: pl.DataFrame, recipe: Recipe) -> pl.DataFrame:
     """The records, in their order, as the measures read them. Other columns pass through.
 
@@ -64,21 +91,24 @@ def prepare(transactions: pl.DataFrame, recipe: Recipe) -> pl.DataFrame:
             return pl.col(name)
         return pl.lit(DEFAULTS.get(name), pl.Int64 if name == "payer" else RECORD[name])
 
-    instants = transactions["time"].to_physical().to_numpy()
-    days, within_day = divmod(instants + offsets_at(instants, recipe.timezone), DAY)
-    own = pl.col("amount") * AMOUNT_UNITS
-    converted = own
-    if recipe.rates and "currency" in given:
-        currencies = transactions["currency"]
-        rate = currencies.replace_strict(recipe.rates, default=None, return_dtype=pl.Float64)
-        converted = own * rate.set(currencies.is_null(), 1.0)
-    is_round = (own.round().cast(pl.Int64) % (ROUND_AMOUNT * AMOUNT_UNITS) == 0) & (own > 0)
-    is_text = given.get("payer") == pl.String
+    codes = transactions["currency"].drop_nulls().unique().to_list() if "currency" in given else []
+    instants, timed, amounts, currency = (
+        column.to_numpy()
+        for column in transactions.select(
+            pl.col("time").to_physical(),
+            field("timed").fill_null(False).alias("timed"),
+            pl.col("amount").cast(pl.Float64),
+            (field("currency").cast(pl.Enum(codes)).to_physical().cast(pl.Int64) + 1).fill_null(0),
+        )
+    )
+    days, hours = local_clock(instants, timed, recipe)
+    units, is_round = converted(amounts, currency, codes, recipe)
+    priced, is_text = pl.Series(units != UNKNOWN), given.get("payer") == pl.String
     prepared = transactions.with_columns(
         day=pl.Series(days, dtype=pl.Int32),
-        hour=pl.when(field("timed")).then(pl.Series(within_day // HOUR, dtype=pl.Int8)),
-        amount=converted.clip(0, LARGEST_AMOUNT * AMOUNT_UNITS).round().cast(pl.Int64),
-        round=pl.when(converted.is_not_null()).then(is_round),
+        hour=pl.when(field("timed")).then(pl.Series(hours, dtype=pl.Int8)),
+        amount=pl.when(priced).then(pl.Series(units)),
+        round=pl.when(priced).then(pl.Series(is_round)),
         type=field("type").cast(TYPE),
         declined=field("status") == "declined",
         payer=hashed(transactions["payer"]) if is_text else field("payer"),

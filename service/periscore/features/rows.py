@@ -8,13 +8,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from periscore.features.activity import MICROSECONDS_A_MINUTE, UNKNOWN, Activity, read_activity
+from periscore.features.activity import MICROSECONDS_A_MINUTE, Activity, read_activity
 from periscore.features.arrays import Real, Whole, run_starts, running
 from periscore.features.catalogue import FEATURES, WINDOWED
 from periscore.features.definitions import AGES
 from periscore.features.formulas import WINDOW, Moments, windowed_features
 from periscore.features.history import History
 from periscore.features.moments import moments_of
+from periscore.features.prepared import PreparedArrays
+from periscore.features.record import UNKNOWN
 from periscore.features.totals import WindowTotals
 from periscore.features.trades import current_codes, last_trades
 from periscore.features.windows import HISTORY_DAYS, OLDEST_DAYS, OPENING_DAYS, ROLLING
@@ -126,7 +128,7 @@ def feature_rows(prepared: pl.DataFrame, recipe: Recipe, begins: int) -> pl.Data
     for parts in parts_of(prepared):
         history = History.empty(parts[0]["merchant"].n_unique())
         for part in parts:
-            activity = read_activity(part, history.last_txn_time)
+            activity = read_activity(PreparedArrays.of_frame(part), history.last_txn_time)
             tables.append(table_of(part, history, activity, recipe, begins))
             if part is not parts[-1]:
                 history = history.after(activity)

@@ -1,6 +1,6 @@
 """The service's way to a row: a summary of each merchant's past, and its transactions since.
 
-Throughout, `prepared["merchant"]` is an index into `summaries`, and `prepared` is in order of
+Throughout, `prepared.merchant` is an index into `summaries`, and `prepared` is in order of
 merchant and time. It holds at least one transaction for each merchant: all that are later than the
 summary's last instant, or the whole history where the summary is None.
 """
@@ -13,10 +13,11 @@ import polars as pl
 from numpy.typing import NDArray
 
 from periscore.features.activity import read_activity
-from periscore.features.arrays import Real, Whole, run_starts
+from periscore.features.arrays import Flags, Real, Whole, run_starts
 from periscore.features.encoding import FORMAT, decode, encode
 from periscore.features.moments import moments_of
 from periscore.features.periods import ROW, periods_of
+from periscore.features.prepared import PreparedArrays
 from periscore.features.record import AMOUNT_UNITS
 from periscore.features.rows import measured
 
@@ -27,7 +28,7 @@ class Rows(NamedTuple):
     """In order of merchant and time. `values` has a column for each of `FEATURES`.
 
     `money` has the sales, refunds and payouts of the last 30 days, and `unpriced` counts that
-    window's transactions whose amount is unknown.
+    window's transactions whose amount is unknown. `in_table` says that a table has the row too.
     """
 
     merchant: Whole
@@ -36,16 +37,21 @@ class Rows(NamedTuple):
     mcc: list[str | None]
     money: Real
     unpriced: Whole
+    in_table: Flags
 
 
-def summarise(summaries: Sequence[bytes | None], prepared: pl.DataFrame) -> list[bytes]:
+def summarise(summaries: Sequence[bytes | None], prepared: PreparedArrays) -> list[bytes]:
     """New summaries, which also hold these transactions."""
     history = decode(summaries)
     return encode(history.after(read_activity(prepared, history.last_txn_time)))
 
 
 def rows_since(
-    summaries: Sequence[bytes | None], prepared: pl.DataFrame, begins: int, since: Whole, live: bool
+    summaries: Sequence[bytes | None],
+    prepared: PreparedArrays,
+    begins: int,
+    since: Whole,
+    live: bool,
 ) -> Rows:
     """Each merchant's rows that a table would have from its time `since` on, and its latest.
 
@@ -53,11 +59,11 @@ def rows_since(
     """
     history = decode(summaries)
     activity = read_activity(prepared, history.last_txn_time)
-    at = activity.last
-    is_due = activity.time >= since[activity.merchant]
-    if (is_due & (activity.time < activity.time[at][activity.merchant])).any():
-        moments = moments_of(history.periods, activity, live=live)
-        at = np.union1d(at, moments[is_due[moments]])
+    in_table = np.zeros(len(activity.time), np.bool_)
+    in_table[moments_of(history.periods, activity, live=live)] = True
+    wanted = in_table & (activity.time >= since[activity.merchant])
+    wanted[activity.last] = True
+    at = wanted.nonzero()[0]
     features, mcc, money = measured(history, activity, at, begins)
     return Rows(
         merchant=activity.merchant[at],
@@ -66,10 +72,11 @@ def rows_since(
         mcc=mcc,
         money=money[:-1].T / AMOUNT_UNITS,
         unpriced=money[-1].astype(np.int64),
+        in_table=in_table[at],
     )
 
 
-def daily_totals(summary: bytes | None, prepared: pl.DataFrame) -> pl.DataFrame:
+def daily_totals(summary: bytes | None, prepared: PreparedArrays) -> pl.DataFrame:
     """One merchant's counts and amounts, for each day of the summary and the transactions."""
     history = decode([summary])
     activity = read_activity(prepared, history.last_txn_time)

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from periscore.features.activity import UNKNOWN
 from periscore.features.arrays import Real, Whole, on_line, run_starts, running
 from periscore.features.measure import PARTIES
 from periscore.features.parties import LENGTHS
 from periscore.features.periods import ROW, TOTALS, Periods
+from periscore.features.record import UNKNOWN
 from periscore.features.windows import MEMORY_DAYS, ROLLING, WINDOWS, Days, Window
 
 # One array of windows by moments for each total.

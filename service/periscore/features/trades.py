@@ -21,7 +21,8 @@ def last_trades(
     leads = order == np.maximum.accumulate(order)
     source = np.maximum.accumulate(np.where(leads, np.arange(len(order)), 0))[at]
     is_known = (activity.merchant[source] == activity.merchant[at]) & (order[source] > 0)
-    fresh = zip(activity.day[source].tolist(), activity.mcc[source].to_list(), strict=True)
+    codes = map(["", *activity.mcc_codes].__getitem__, activity.mcc_rank[source].tolist())
+    fresh = zip(activity.day[source].tolist(), codes, strict=True)
     trades = [earlier[merchant] for merchant in activity.merchant[at].tolist()]
     return [
         max(trade or later, later) if known else trade

@@ -30,18 +30,22 @@ async def decisions_on(
     decide: Callable[[Live, Sequence[Job]], list[Decision]] = unobserved,
 ) -> list[Decision]:
     """One for each of the `chosen` rows, or none if there is no model to feed."""
-    live, inputs = batch.setup.live, batch.setup.inputs
-    if live is None or inputs is None:
+    setup, inputs = batch.setup, batch.setup.inputs
+    if setup.live is None or setup.between_rows is None or inputs is None:
         return []
     merchants = [(m.merchant_id, batch.attributes.get(m.merchant_id, {})) for m in part.merchants]
-    decisions = []
-    for start in range(0, len(chosen), DECIDED_AT_ONCE):
-        if start:
-            await asyncio.sleep(0)
-        some = chosen[start : start + DECIDED_AT_ONCE]
-        made = decide(live, inputs.jobs(rows, some, merchants, batch.received))
-        for row, decision in zip(some, made, strict=True):
-            decision.money_at_risk = money_at_risk(rows, row)
-            decision.id = identify(decision, batch.setup)
-        decisions += made
-    return decisions
+    in_table, decisions = rows.in_table.tolist(), dict[int, Decision]()
+    for live, own in (
+        (setup.live, [row for row in chosen if in_table[row]]),
+        (setup.between_rows, [row for row in chosen if not in_table[row]]),
+    ):
+        for start in range(0, len(own), DECIDED_AT_ONCE):
+            if start:
+                await asyncio.sleep(0)
+            some = own[start : start + DECIDED_AT_ONCE]
+            made = decide(live, inputs.jobs(rows, some, merchants, batch.received))
+            decisions.update(zip(some, made, strict=True))
+    for row, decision in decisions.items():
+        decision.money_at_risk = money_at_risk(rows, row)
+        decision.id = identify(decision, setup)
+    return [decisions[row] for row in chosen]

@@ -28,7 +28,7 @@ def identify(decision: Decision, setup: ScoringSetup) -> str:
         step(decision.score, SCORE_STEP),
         step(decision.money_at_risk or 0, MONEY_STEP),
         decision.flagged,
-        decision.p_value <= (setup.hold_rate or 0),
+        decision.p_value <= (setup.choices.hold_rate or 0),
         decision.rules,
     )
 

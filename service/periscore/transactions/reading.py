@@ -1,5 +1,6 @@
 """What a merchant's page shows of the ledger. However busy the merchant, the work is bounded."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Literal, NamedTuple
@@ -17,7 +18,7 @@ from periscore.transactions.store import Span
 from periscore.transactions.times import from_micros, to_micros
 from periscore.zones import HOUR, zone_named
 
-MOST_READ = 10_000
+MOST_READ, MOST_FOR_PAYERS = 10_000, 2500
 # What each type adds to, when it is approved.
 TOTALS_OF = {
     "payment": ("sales", "volume"),
@@ -49,11 +50,12 @@ class Payer(NamedTuple):
 
 
 class Payers(NamedTuple):
-    """`cut` says that only the latest `MOST_READ` transactions were read."""
+    """`cut` says that only the latest `MOST_FOR_PAYERS` payments were read."""
 
     top: list[Payer]
     volume: float
     cut: bool
+    currencies: list[str]
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,14 @@ class Kind:
     status: Status | None = None
     payer: str | None = None
     where: pl.Expr | None = None
+    types: Collection[str] = TYPES
+
+    def types_and_statuses(self) -> list[tuple[str, str]]:
+        return [
+            (kind, status)
+            for kind, status in store.KINDS
+            if kind in self.types and self.type in (None, kind) and self.status in (None, status)
+        ]
 
 
 class Entry(NamedTuple):
@@ -98,7 +108,7 @@ def daily(connection: Connection, merchant_id: str, recipe: Recipe) -> list[Tota
     """The 60 local days up to the latest transaction, but for those that had none."""
     if not (last := unsummarised.read_last(connection, merchant_id, recipe)).merchants:
         return []
-    days = daily_totals(last.merchants[0].base.summary, prepare(last.records, recipe))
+    days = daily_totals(last.merchants[0].base.summary, last.prepared(recipe))
     zone, found = zone_named(recipe.timezone), []
     for totals in days.filter(pl.col("day") > pl.col("day").max() - REACH_DAYS).iter_rows(
         named=True
@@ -136,12 +146,15 @@ def hourly(
     ]
 
 
+def window(merchant_id: str, since: datetime, until: datetime) -> Span:
+    return Span(0, merchant_id, to_micros(since) - 1, to_micros(until))
+
+
 def newest(
-    connection: Connection, merchant_id: str, recipe: Recipe, since: datetime, until: datetime
+    connection: Connection, within: Span, recipe: Recipe, kind: Kind, most: int
 ) -> pl.DataFrame:
     """Prepared records, with their fields as sent, and `converted` in whole units."""
-    window = Span(0, merchant_id, to_micros(since) - 1, to_micros(until))
-    records = store.read_newest(connection, window, MOST_READ)
+    records = store.read_newest(connection, within, most, kind.types_and_statuses())
     return prepare(records, recipe).with_columns(
         records["timed"],
         records["status"],
@@ -158,8 +171,8 @@ def top_payers(
     until: datetime,
     limit: int = 10,
 ) -> Payers:
-    read = newest(connection, merchant_id, recipe, since, until)
-    payments = read.filter(type="payment")
+    within = window(merchant_id, since, until)
+    payments = newest(connection, within, recipe, Kind("payment"), MOST_FOR_PAYERS)
     volume = pl.col("converted").filter(~pl.col("declined")).sum()
     top = (
         payments.drop_nulls("payer")
@@ -169,7 +182,10 @@ def top_payers(
         .head(limit)
     )
     shown = [Payer(payers.shown(payer), *totals) for payer, *totals in top.rows()]
-    return Payers(shown, payments.select(volume).item(), len(read) == MOST_READ)
+    currencies = sorted(payments["currency"].drop_nulls().unique())
+    return Payers(
+        shown, payments.select(volume).item(), len(payments) == MOST_FOR_PAYERS, currencies
+    )
 
 
 def listing(
@@ -184,12 +200,11 @@ def listing(
     limit: int = 50,
     offset: int = 0,
 ) -> Listing:
-    read = newest(connection, merchant_id, recipe, since, until)
-    wanted = [pl.col(name) == word for name in ("type", "status") if (word := getattr(kind, name))]
+    read = newest(connection, window(merchant_id, since, until), recipe, kind, MOST_READ)
+    matches = read if kind.where is None else read.filter(kind.where)
     if kind.payer:
         same = [p for p in read["payer"].drop_nulls().unique() if payers.shown(p) == kind.payer]
-        wanted.append(pl.col("payer").is_in(same))
-    matches = read.filter(*wanted, True if kind.where is None else kind.where)
+        matches = matches.filter(pl.col("payer").is_in(same))
     keys = ["converted", "time", "id"] if order == "largest" else ["time", "id"]
     page = matches.sort(keys, descending=True, nulls_last=True).slice(offset, limit)
     entries = [Entry(*row) for row in page.with_columns(amount="own").select(Entry._fields).rows()]

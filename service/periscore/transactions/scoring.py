@@ -117,7 +117,7 @@ class MerchantScorer:
         batch = await database.read(partial(read, setup=setup), deadline)
         if batch.change != setup.change:
             current = await self._setups.refresh(batch.change)
-            if (current.scored_with, current.live) != (setup.scored_with, setup.live):
+            if not current.scores_like(setup):
                 return await database.read(partial(read, setup=current), deadline)
         return batch
 

@@ -5,9 +5,12 @@ from functools import lru_cache
 from typing import Annotated, NamedTuple
 
 import msgspec
+import polars as pl
 
 from periscore.errors import FieldError
-from periscore.features.record import LARGEST_AMOUNT, TYPES, Status, TransactionType
+from periscore.features.currencies import to_currencies
+from periscore.features.record import LARGEST_AMOUNT, STATUSES, TYPES
+from periscore.features.vocabulary import KNOWN, plain
 from periscore.fields import MAX_SECONDS_AHEAD
 from periscore.inference.values import MAX_TEXT, category
 from periscore.tables.cells import NULL_MARKERS
@@ -30,13 +33,13 @@ class Transaction(msgspec.Struct, forbid_unknown_fields=True, gc=False):
     merchant_id: Text | int
     time: Annotated[Text, msgspec.Meta(examples=["2027-01-02T15:04:05Z"])]
     amount: Annotated[Amount | None, msgspec.Meta(description="In whole units; null if unknown.")]
-    type: TransactionType | None = None
-    status: Status | None = None
-    currency: Text | None = None
+    type: Annotated[Text | None, msgspec.Meta(description=", ".join(TYPES))] = None
+    status: Annotated[Text | None, msgspec.Meta(description=", ".join(STATUSES))] = None
+    currency: Text | int | None = None
     payer: Annotated[Text | int | None, msgspec.Meta(description="Only its hash is kept.")] = None
     channel: Text | None = None
     country: Text | None = None
-    mcc: Text | int | None = None
+    mcc: Text | int | float | None = None
 
 
 class LedgerRow(NamedTuple):
@@ -63,8 +66,28 @@ def as_id(field: str, value: str | int) -> str:
     return text
 
 
+def meaning(field: str, word: str | None, meanings: tuple[str, ...]) -> str:
+    """A word that files may have for one of `meanings`, of which the first is the default."""
+    found = KNOWN.get(plain(word)) if word and word.strip() else meanings[0]
+    if found is None or found not in meanings:
+        raise FieldError(field, f"must be one of {', '.join(meanings)}")
+    return found
+
+
+@lru_cache(maxsize=256)
+def as_kind(type_word: str | None, status_word: str | None) -> tuple[str, bool]:
+    """The type, and whether it was declined."""
+    return meaning("type", type_word, TYPES), meaning("status", status_word, STATUSES) == "declined"
+
+
+@lru_cache(maxsize=1024)
+def as_currency(text: str) -> str | None:
+    code: str | None = to_currencies(pl.Series([text])).item()
+    return code
+
+
 @lru_cache(maxsize=4096)
-def as_words(*cells: str | int | None) -> tuple[str | None, ...]:
+def as_words(*cells: str | float | None) -> tuple[str | None, ...]:
     """A currency, channel, country and trade, spelled as in a file's records."""
     words = []
     for field, cell in zip(("currency", "channel", "country", "mcc"), cells, strict=True):
@@ -75,7 +98,7 @@ def as_words(*cells: str | int | None) -> tuple[str | None, ...]:
     currency, channel, country, mcc = words
     country = "na" if str(cells[2]).strip() in ("NA", "na") else country
     return (
-        currency and currency.upper(),
+        currency and as_currency(currency),
         channel and channel.lower(),
         country and country.lower(),
         mcc,
@@ -90,7 +113,8 @@ class RowMaker:
         self._latest = present() + MAX_SECONDS_AHEAD * SECOND
 
     def row(self, sent: Transaction) -> LedgerRow:
-        kind, amount = sent.type or "payment", sent.amount
+        (kind, declined), amount = as_kind(sent.type, sent.status), sent.amount
+        moment = sent.time.strip()
         if amount is not None and amount < 0:
             kind, amount = "refund" if kind == "payment" else kind, -amount
         payer = "" if sent.payer is None else str(sent.payer).strip()
@@ -98,10 +122,10 @@ class RowMaker:
             as_id("merchant_id", sent.merchant_id),
             as_id("id", sent.id),
             TYPE_CODES[kind],
-            self._time(sent.time),
-            len(sent.time) > DATE_LENGTH,
+            self._time(moment),
+            len(moment) > DATE_LENGTH,
             amount,
-            sent.status == "declined",
+            declined,
             None if payer.lower() in NO_PAYER else self._key.hash(payer),
             *as_words(sent.currency, sent.channel, sent.country, sent.mcc),
         )

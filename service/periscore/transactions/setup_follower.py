@@ -2,45 +2,51 @@
 
 import asyncio
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from periscore.database.engine import Database
 from periscore.database.statements import Statement
+from periscore.database.tables.transactions import ledger
 from periscore.engine.follower import Follower
 from periscore.merchants import holds
 from periscore.rules import store as rules
-from periscore.transactions.scoring_setup import ScoringSetup
+from periscore.transactions.scoring_setup import ScoringSetup, StoredChoices
 
 STATE = Statement(
     """SELECT coalesce(first_time, 0), coalesce((SELECT max(id) FROM changes), 0)
-    + coalesce((SELECT max(id) FROM rollouts), 0) FROM ledger"""
+    + coalesce((SELECT max(id) FROM rollouts), 0) + coalesce(length(currency), 0) FROM ledger"""
 )
 
 
 def read_state(connection: Connection) -> tuple[int, int]:
-    """The ledger's first time, and a number that differs once a model, rate or rule has changed."""
+    """The ledger's first time, and a number that grows when the model or a choice changes."""
     state: tuple[int, int] = STATE.run(connection)[0]
     return state
 
 
-def read_policy(connection: Connection) -> tuple[int, list[int], float | None]:
+def read_choices(connection: Connection) -> StoredChoices:
     _, change = read_state(connection)
-    return change, [rule.id for rule in rules.active(connection)], holds.rate(connection)
+    return StoredChoices(
+        rules=[rule.id for rule in rules.active(connection)],
+        hold_rate=holds.rate(connection),
+        currency=connection.scalar(select(ledger.c.currency)),
+        change=change,
+    )
 
 
 class SetupFollower:
     def __init__(self, database: Database, follower: Follower) -> None:
         self._database, self._follower = database, follower
         self._live = follower.live
-        self._setup = ScoringSetup.of(self._live, [], None, None)
+        self._setup = ScoringSetup.of(self._live, StoredChoices())
         self._turn = asyncio.Lock()
 
     @property
     def setup(self) -> ScoringSetup:
         """If the follower has moved on first, the rest is to be read again."""
         if self._follower.live is not self._live:
-            self._live, last = self._follower.live, self._setup
-            self._setup = ScoringSetup.of(self._live, last.rules, last.hold_rate, None)
+            self._live = self._follower.live
+            self._setup = ScoringSetup.of(self._live, self._setup.choices._replace(change=None))
         return self._setup
 
     async def refresh(self, seen: int | None = None) -> ScoringSetup:
@@ -48,8 +54,8 @@ class SetupFollower:
         async with self._turn:
             if seen is not None and seen == self.setup.change:
                 return self.setup
-            change, rule_ids, hold_rate = await self._database.read(read_policy)
+            choices = await self._database.read(read_choices)
             await self._follower.refresh()
             self._live = self._follower.live
-            self._setup = ScoringSetup.of(self._live, rule_ids, hold_rate, change)
+            self._setup = ScoringSetup.of(self._live, choices)
             return self._setup

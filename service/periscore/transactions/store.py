@@ -1,6 +1,7 @@
 """Writing transactions to the ledger, and reading them as records."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import product, repeat
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -49,6 +50,8 @@ READ_SCHEMA = pl.Schema(
     }
 )
 READ_SCHEMA.update({name: RECORD[name] for name in ("currency", "channel", "country", "mcc")})
+# A sequence for each column of `READ_SCHEMA`.
+Cells = dict[str, Sequence[Any]]
 TYPE_NAMES, STATUS_NAMES = pl.Series(TYPES, dtype=TYPE), pl.Series(STATUSES, dtype=STATUS)
 EXTENTS = Statement(
     """SELECT (SELECT min(time) FROM transactions WHERE merchant_id = given.merchant_id),
@@ -67,10 +70,10 @@ NTH_TIME = Statement(
 )
 
 
-def reading(columns: Sequence[str], order: str) -> Statement:
+def reading(columns: Sequence[str], choice: str) -> Statement:
     """Up to `most` transactions of each span, by the index, whatever the table's statistics say."""
     head = f"SELECT given.merchant, {', '.join(f't.{name}' for name in columns)} FROM given"  # noqa: S608
-    chosen = f"{WITHIN} ORDER BY time {order} LIMIT :most"
+    chosen = f"{WITHIN} {choice} LIMIT :most"
     in_order = "ORDER BY given.merchant, t.time"
     return Statement(
         f"{head} CROSS JOIN LATERAL (SELECT * {chosen}) AS t {in_order}",
@@ -79,8 +82,13 @@ def reading(columns: Sequence[str], order: str) -> Statement:
     )
 
 
-READ = reading(READ_SCHEMA.names()[1:], "ASC")
-READ_NEWEST = reading([*READ_SCHEMA.names()[1:], "id"], "DESC")
+READ = reading(READ_SCHEMA.names()[1:], "ORDER BY time")
+# `kinds` has a bit for each of `KINDS`.
+KINDS = list(product(TYPES, STATUSES))
+READ_NEWEST = reading(
+    [*READ_SCHEMA.names()[1:], "id"],
+    "AND (:kinds >> (2 * type + CAST(declined AS integer))) & 1 = 1 ORDER BY time DESC",
+)
 
 
 class Span(NamedTuple):
@@ -135,15 +143,24 @@ def as_records(rows: list[Any], schema: pl.Schema) -> pl.DataFrame:
     return frame.hstack([types, STATUS_NAMES[frame.drop_in_place("declined")].alias("status")])
 
 
-def read(connection: Connection, spans: Sequence[Span], most: int = END) -> pl.DataFrame:
-    """Records without ids, in order of `merchant` and time: the first `most` of each span."""
-    return as_records(READ.run(connection, spans, most=most), READ_SCHEMA)
+def read_cells(connection: Connection, spans: Sequence[Span], most: int = END) -> Cells:
+    """In order of `merchant` and time: the first `most` of each span."""
+    rows = READ.run(connection, spans, most=most)
+    return dict(zip(READ_SCHEMA, zip(*rows, strict=True) if rows else repeat(()), strict=False))
 
 
-def read_newest(connection: Connection, span: Span, most: int) -> pl.DataFrame:
-    """The last `most` records of the span, with their ids, in order of time."""
-    schema = pl.Schema({**READ_SCHEMA, "id": RECORD["id"]})
-    return as_records(READ_NEWEST.run(connection, [span], most=most), schema)
+def read(connection: Connection, spans: Sequence[Span]) -> pl.DataFrame:
+    """Records without ids, in order of `merchant` and time."""
+    return as_records(READ.run(connection, spans, most=END), READ_SCHEMA)
+
+
+def read_newest(
+    connection: Connection, span: Span, most: int, kinds: Collection[tuple[str, str]] = KINDS
+) -> pl.DataFrame:
+    """The span's last `most` records of these types and statuses, with ids, in order of time."""
+    bits = sum(1 << place for place, kind in enumerate(KINDS) if kind in kinds)
+    rows = READ_NEWEST.run(connection, [span], most=most, kinds=bits)
+    return as_records(rows, pl.Schema({**READ_SCHEMA, "id": RECORD["id"]}))
 
 
 def erase(connection: Connection, merchant_id: str) -> int:

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
-import polars as pl
 from sqlalchemy import Connection
 
-from periscore.features.record import prepare
+from periscore.features.prepared import PreparedArrays
 from periscore.features.rows import HISTORY_DAYS
 from periscore.features.summary import FORMAT, Rows, rows_since, summarise
 from periscore.inference.recipe import Recipe
 from periscore.transactions import progress, store
 from periscore.transactions.progress import Checkpoint, Progress
-from periscore.transactions.store import Span
+from periscore.transactions.store import Cells, Span
 from periscore.transactions.times import END, HISTORY_AFTER, START
 from periscore.zones import DAY, SECOND, offsets_at
 
@@ -40,20 +40,23 @@ class Unsummarised:
     """`merchant` in `records` is a place in `merchants`. Unless `whole`, later records follow."""
 
     merchants: list[Progress]
-    records: pl.DataFrame
+    records: Cells
     whole: bool = True
+
+    def prepared(self, recipe: Recipe) -> PreparedArrays:
+        return PreparedArrays.of_cells(self.records, recipe)
 
     def advance(self, recipe: Recipe, begins: int, since: Sequence[int]) -> Rows:
         """Each merchant's rows from its `since` on, and its latest. Some get new checkpoints."""
-        prepared = prepare(self.records, recipe)
+        prepared = self.prepared(recipe)
         summaries = [merchant.base.summary for merchant in self.merchants]
         rows = rows_since(summaries, prepared, begins, np.array(since), recipe.live)
         self.fold(prepared)
         return rows
 
-    def fold(self, prepared: pl.DataFrame) -> None:
-        times = prepared["time"].to_physical().to_numpy()
-        ends = prepared["merchant"].to_numpy().searchsorted(range(len(self.merchants)), "right")
+    def fold(self, prepared: PreparedArrays) -> None:
+        times = prepared.time
+        ends = prepared.merchant.searchsorted(range(len(self.merchants)), "right")
         start, folding, parts = 0, list[Progress](), []
         for merchant, end in zip(self.merchants, ends.tolist(), strict=True):
             merchant.last_time = int(times[end - 1])
@@ -64,7 +67,7 @@ class Unsummarised:
         if not folding:
             return
         numbers = np.arange(len(parts)).repeat([len(part) for part in parts])
-        folded = prepared[np.concatenate(parts)].with_columns(merchant=numbers)
+        folded = prepared.take(np.concatenate(parts))._replace(merchant=numbers)
         summaries = summarise([merchant.base.summary for merchant in folding], folded)
         for merchant, part, summary in zip(folding, parts, summaries, strict=True):
             covers = merchant.base.covers + len(part)
@@ -81,14 +84,15 @@ def settled(times: np.ndarray, base: Checkpoint) -> int:
     return count if count >= worthwhile else 0
 
 
-def kept(merchants: Sequence[Progress], records: pl.DataFrame, most: int) -> Unsummarised:
+def kept(merchants: Sequence[Progress], records: Cells, most: int) -> Unsummarised:
     """Without the merchants that have over `most` records, or none since they were just erased."""
-    numbers = records["merchant"].to_numpy()
+    numbers = np.array(records["merchant"], np.int64)
     counts = np.bincount(numbers, minlength=len(merchants))
     fits = (counts > 0) & (counts <= most)
     if not fits.all():
-        renumbered = records.with_columns(merchant=(fits.cumsum() - 1)[numbers])
-        records = renumbered.filter(fits[numbers])
+        renumbered = records | {"merchant": (fits.cumsum() - 1)[numbers].tolist()}
+        wanted = fits[numbers].tolist()
+        records = {name: list(compress(cells, wanted)) for name, cells in renumbered.items()}
     return Unsummarised([m for m, fit in zip(merchants, fits, strict=True) if fit], records)
 
 
@@ -96,7 +100,7 @@ def read_few(connection: Connection, merchants: Sequence[Progress]) -> Unsummari
     """The usual case in one query: those of the merchants that turn out to have few."""
     ready = [m for m in merchants if m.base.size <= progress.SMALL_SUMMARY]
     spans = [Span(i, m.merchant_id, m.base.cut) for i, m in enumerate(ready)]
-    return kept(ready, store.read(connection, spans, FEW_UNSUMMARISED + 1), FEW_UNSUMMARISED)
+    return kept(ready, store.read_cells(connection, spans, FEW_UNSUMMARISED + 1), FEW_UNSUMMARISED)
 
 
 def spans_of(number: int, merchant: Progress, first: int, last: int) -> list[Span]:
@@ -122,7 +126,7 @@ def read_all(connection: Connection, merchants: Sequence[Progress], made_with: i
     for number, (merchant, extent) in enumerate(zip(merchants, found, strict=True)):
         progress.read_base(connection, merchant, made_with)
         spans += spans_of(number, merchant, *extent) if extent else []
-    return kept(merchants, store.read(connection, spans), END)
+    return kept(merchants, store.read_cells(connection, spans), END)
 
 
 def read_part(
@@ -130,13 +134,13 @@ def read_part(
 ) -> Unsummarised:
     """The next part of however many there are up to `until`."""
     if (extent := store.extents(connection, [merchant.merchant_id], until)[0]) is None:
-        return Unsummarised([], pl.DataFrame())
+        return Unsummarised([], {})
     first, last = extent
     merchant.go_back_before(last)
     progress.read_base(connection, merchant, made_with)
     *opening, rest = spans_of(0, merchant, first, last)
     part = store.first_part(connection, rest._replace(until=last), PART)
-    found = kept([merchant], store.read(connection, [*opening, part]), END)
+    found = kept([merchant], store.read_cells(connection, [*opening, part]), END)
     found.whole = part.until == last or not found.merchants
     return found
 
@@ -148,9 +152,9 @@ def read_last(
     maker = made_with(recipe)
     for merchant in progress.load(connection, [merchant_id], maker):
         while not (part := read_part(connection, merchant, maker, until)).whole:
-            part.fold(prepare(part.records, recipe))
+            part.fold(part.prepared(recipe))
         return part
-    return Unsummarised([], pl.DataFrame())
+    return Unsummarised([], {})
 
 
 def in_groups(merchants: Sequence[Progress], sizes: Sequence[int]) -> Iterator[list[Progress]]:

@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from periscore.database.engine import DEADLINE_SECONDS, Database
 from periscore.settings import Settings
-from periscore.transactions import store
+from periscore.transactions import currency, store
 from periscore.transactions.payers import PayerKey, agree_on_key
 from periscore.transactions.pending import Lane
 from periscore.transactions.sent import LedgerRow
@@ -42,17 +42,23 @@ class LedgerWriter:
             self._key = await self._database.write(partial(agree_on_key, settings=self._settings))
         return self._key
 
-    async def append(self, rows: Sequence[LedgerRow], lane: Lane) -> int:
-        """How many were new or changed. On return all are on disk."""
+    async def append(self, rows: Sequence[LedgerRow], lane: Lane, *, adopting: bool) -> int:
+        """How many were new or changed. On return all are on disk.
+
+        `adopting` makes their most usual currency the ledger's, unless it has one.
+        """
         if not rows:
             return 0
         earliest, now = min(row.time for row in rows), time.monotonic()
         noting = earliest < self._earliest or now > self._noted + NOTE_SECONDS
+        code = currency.most_usual(row.currency for row in rows) if adopting else None
 
         def write(connection: Connection) -> int:
             changed = store.append(connection, rows, lane)
             if noting:
                 store.note_arrival(connection, earliest)
+            if code:
+                currency.adopt(connection, code)
             return changed
 
         async with self._turn_for_a_file() if lane == Lane.BULK else nullcontext():

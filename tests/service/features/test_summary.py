@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from periscore.features.prepared import PreparedArrays
 from periscore.features.rows import FEATURES, feature_rows
 from periscore.features.summary import daily_totals, rows_since, summarise
 from periscore.inference.recipe import Recipe
@@ -23,6 +24,13 @@ from tests.service.features.histories import (
 INSTANT = pl.col("time").rank("dense", descending=True).over("merchant")
 
 
+arrays = PreparedArrays.of_frame
+
+
+def summary_of(records):
+    return summarise([None], arrays(prepared(records)))[0]
+
+
 def summarised(frame, cuts):
     """Summaries made in steps, each up to so many instants before the last, and what is left."""
     summaries = [None] * frame["merchant"].n_unique()
@@ -30,14 +38,14 @@ def summarised(frame, cuts):
         part, frame = frame.filter(cut < INSTANT), frame.filter(cut >= INSTANT)
         if merchants := part["merchant"].unique().sort().to_list():
             renumbered = part.with_columns(pl.col("merchant").rank("dense") - 1)
-            made = summarise([summaries[merchant] for merchant in merchants], renumbered)
+            made = summarise([summaries[merchant] for merchant in merchants], arrays(renumbered))
             for merchant, summary in zip(merchants, made, strict=True):
                 summaries[merchant] = summary
     return summaries, frame
 
 
 def served(summaries, tail, begins=LONG_AGO, since=0, live=True):
-    return rows_since(summaries, tail, begins, np.full(len(summaries), since), live)
+    return rows_since(summaries, arrays(tail), begins, np.full(len(summaries), since), live)
 
 
 def assert_same(found, which, expected):
@@ -89,14 +97,12 @@ def test_a_busy_merchant_summarised_again_and_again_keeps_its_numbers():
 
 
 def test_a_summary_does_not_grow_with_the_transactions_of_the_same_payers():
-    few, many = (
-        summarise([None], prepared(burst(0, n, payer="p") * k))[0] for n, k in [(900, 1), (900, 20)]
-    )
+    few, many = (summary_of(burst(0, n, payer="p") * k) for n, k in [(900, 1), (900, 20)])
     assert len(many) < 2 * len(few) < 30_000
 
 
 def test_a_summary_forgets_what_no_window_reaches():
-    months, year = (summarise([None], prepared(steady(days, a_day=1)))[0] for days in (70, 365))
+    months, year = (summary_of(steady(days, a_day=1)) for days in (70, 365))
     assert len(year) == pytest.approx(len(months), abs=8)
 
 
@@ -126,7 +132,7 @@ def test_the_month_s_money_is_exact(with_cents):
 
 def test_daily_totals_join_the_summary_and_the_transactions_since(with_cents):
     (summary,), tail = with_cents
-    days = daily_totals(summary, tail)
+    days = daily_totals(summary, arrays(tail))
     assert days["day"].to_list() == list(range(FIRST_DAY, FIRST_DAY + 40))
     assert days["volume"][-3:].to_list() == [100, 12_345_778.91, 100]
     assert days.select("sales", "refunds", "disputed", "paid_out").row(-2) == (6, 1, 2, 7)

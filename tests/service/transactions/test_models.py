@@ -5,6 +5,7 @@ import pytest
 from periscore.features.rows import FEATURES, feature_names
 from periscore.inference.manifest import Feature
 from periscore.inference.recipe import Recipe
+from periscore.inference.scorer import threshold
 from periscore.merchants import holds
 from periscore.transactions import scoring_setup
 from tests.support.bundles import shop_bundle
@@ -70,6 +71,46 @@ def test_a_check_follows_a_promotion_at_once_with_the_new_models_zone_and_rates(
     answer = check(fresh, "shop")
     assert (answer["model"], answer["features"]) == (other.id, {"volume_30d": 180_000})
     assert answer["standing"] == "review"
+
+
+@pytest.mark.parametrize("with_model", [False, True])
+def test_without_rates_only_the_ledgers_first_currency_counts(fresh, with_model):
+    def money_and_doubt(shop):
+        answer = check(fresh, shop)
+        return answer["money_at_risk"], "currency" in answer["degraded"]
+
+    if with_model:
+        fresh.promote(ledger_bundle(recipe=Recipe(live=True)))
+    send(fresh, [*trading("shop", 5), payment("made-up", currency="ZZZ")])
+    work_off(fresh)
+    assert (money_and_doubt("shop"), money_and_doubt("made-up")) == ((300, False), (0, True))
+    send(fresh, [payment("odd", currency="JPY"), *(payment("shop", currency="USD") for _ in "ab")])
+    assert (money_and_doubt("odd"), money_and_doubt("shop")) == ((0, True), (340, False))
+    send(fresh, [payment("shop", currency="KWD") for _ in range(9)])
+    assert money_and_doubt("shop") == (340, True)
+    fresh.promote(ledger_bundle(recipe=Recipe(live=True, rates={"USD": 1, "KWD": 3})))
+    assert money_and_doubt("shop") == (340 + 9 * 60, False)
+
+
+def test_an_alert_rate_allows_for_the_moments_that_a_live_table_lacks(fresh):
+    """Of a run of sales, the 10th has a row in a table, and the 11th has none."""
+    fresh.promote(ledger_bundle(["volume_24h"], {"volume_24h": 0.01}, alert_rate=0.02))
+    fresh.settle()
+    fpr = fresh.parts["ledger"].setup.live.fpr
+
+    def after(shop, sales, p_value):
+        noon = ago(days=1).replace(hour=11, minute=0)
+        amount = 100 * threshold(p_value) / sales
+        send(fresh, [payment(shop, noon.replace(second=i), amount) for i in range(sales)])
+        answer = check(fresh, shop)
+        return answer["flagged"], answer["standing"], answer["payouts"]
+
+    assert after("on a row", 10, 0.8 * fpr) == (True, "review", "allow")
+    assert after("between rows", 11, 0.8 * fpr) == (False, "clear", "allow")
+    assert after("far out", 11, 0.4 * fpr) == (True, "review", "allow")
+    with fresh.database() as connection:
+        holds.set_rate(connection, 0.9 * fpr, actor="admin")
+    assert check(fresh, "between rows")["payouts"] == "hold"
 
 
 def test_a_new_rule_and_a_new_hold_rate_reach_merchants_that_send_nothing_more(fresh):

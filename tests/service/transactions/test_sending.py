@@ -79,6 +79,21 @@ def test_other_spellings_of_a_transaction_are_the_same_transaction(fed):
     assert counts(send(fed, [plain | other])) == (0, 1, 0)
 
 
+@pytest.mark.parametrize(
+    ("plain", "other"),
+    [
+        ({"type": "dispute", "status": "declined"}, {"type": "Chargeback", "status": " DECLINED"}),
+        ({"type": "payment", "status": "approved"}, {"type": "", "status": None}),
+        ({"currency": "EUR", "mcc": "5812"}, {"currency": 978, "mcc": 5812.0}),
+        ({"currency": "EUR", "time": "2026-01-02"}, {"currency": "€", "time": " 2026-01-02 "}),
+    ],
+)
+def test_words_are_read_as_in_files(fed, plain, other):
+    sale = payment(merchant())
+    assert counts(send(fed, [sale | plain])) == (1, 0, 0)
+    assert counts(send(fed, [sale | other])) == (0, 1, 0)
+
+
 @pytest.mark.parametrize("odd", ['a"b\\', "NULL", "{x,y}", "é/ü 😀", "line\nbreak", "%(x)s :y"])
 def test_any_id_stays_as_it_is(fed, odd):
     shop = merchant() + odd

@@ -16,6 +16,7 @@ from sqlalchemy import (
 from periscore.database.tables.columns import Key, Serial, metadata
 
 # One row. `payer_key` is null once the settings hold the key, and `key_check` tells keys apart.
+# `currency` is the one that a model without rates is taken to count in.
 ledger = Table(
     "ledger",
     metadata,
@@ -25,6 +26,7 @@ ledger = Table(
     Column("first_time", BigInteger),
     Column("last_received", BigInteger),
     Column("expired_before", BigInteger),
+    Column("currency", Text),
 )
 
 # `type` is a place in `features.record.TYPES`. `earlier_time` is from before the last correction.

@@ -12,7 +12,6 @@ from pydantic import BaseModel, Field
 
 from periscore.access.principal import Scope
 from periscore.errors import FieldError, suggestion
-from periscore.features.record import STATUSES, TYPES
 from periscore.transactions.pending import Lane
 from periscore.transactions.sent import RowMaker, Transaction
 from periscore.web.api import bodies
@@ -45,7 +44,6 @@ class Receipt(BaseModel):
 
 SENT, ITEM = msgspec.json.Decoder(SentTransactions), msgspec.json.Decoder(Transaction, strict=False)
 NAMED_FIELD = re.compile(r"^Object (?:contains|missing) (\w+) field `(.*)`", re.DOTALL)
-WORDS = {"type": TYPES, "status": STATUSES}
 FIELDS = {field.name: field for field in msgspec.structs.fields(Transaction)}
 TRANSACTION = msgspec.json.schema(Transaction)["$defs"]["Transaction"]
 LIST = {"type": "array", "maxItems": MAX_ITEMS}
@@ -72,8 +70,6 @@ def read_item(item: bytes | msgspec.Raw) -> Transaction:
         if named := NAMED_FIELD.match(error.reason):
             unknown = f"is not a field of a transaction.{suggestion(named[2], FIELDS)}"
             raise FieldError(named[2], unknown if named[1] == "unknown" else "is needed") from None
-        if words := WORDS.get(error.field):
-            raise FieldError(error.field, f"must be one of {', '.join(words)}") from None
         raise
     return transaction
 
@@ -133,7 +129,7 @@ async def add_transactions(request: Request, ledger: AppLedger, counters: AppCou
         if not (index + 1) % CHECKED_AT_ONCE:
             await asyncio.sleep(0)
     lane = Lane.BULK if sent.rows or len(items) > MAX_LIVE_ITEMS else Lane.LIVE
-    accepted = await ledger.writer.append(rows, lane)
+    accepted = await ledger.writer.append(rows, lane, adopting=ledger.setup.awaits_currency)
     duplicates = len(rows) - accepted
     counters.transactions["accepted"].inc(accepted)
     counters.transactions["duplicate"].inc(duplicates)

@@ -21,6 +21,7 @@ def upgrade() -> None:
         sa.Column("first_time", sa.BigInteger()),
         sa.Column("last_received", sa.BigInteger()),
         sa.Column("expired_before", sa.BigInteger()),
+        sa.Column("currency", sa.Text()),
     )
     op.bulk_insert(ledger, [{"id": 1, "payer_key": secrets.token_urlsafe(32)}])
     op.create_table(

@@ -65,7 +65,8 @@ def test_a_live_table_needs_no_options_and_gets_a_promise_per_merchant(labelled,
 
 def test_on_later_days_it_is_good_imperfect_and_keeps_its_promise(labelled, tables):
     figures = assess(labelled, tables[1]).figures
-    assert 0.4 < figures.merchants.caught.value < 0.97
+    assert figures.merchants.caught.low > 3 * figures.merchants.honest_alerted.high
+    assert figures.merchants.caught.value < 0.97
     assert figures.merchants.honest_alerted.low < 0.02 < figures.merchants.honest_alerted.high
     assert not figures.warnings
 

@@ -68,8 +68,9 @@ def evidence_from_others(
             params=PARAMETERS,
         )
         trees = lightgbm.train(PARAMETERS, data, TREES)
-        evidence[own] = trees.predict(frauds.values[own], raw_score=True, num_threads=1)
-    return evidence - np.log(FRAUD_MASS)
+        logits = trees.predict(frauds.values[own], raw_score=True, num_threads=1)
+        evidence[own] = np.asarray(logits) - np.log(FRAUD_MASS)
+    return evidence
 
 
 def with_fraud_days(rows: Rows, rng: np.random.Generator) -> Rows:

@@ -33,5 +33,4 @@ def places(features: Sequence[Feature], names: Sequence[str]) -> list[int]:
 
 def has_past(features: Sequence[Feature], values: NDArray[np.float32]) -> NDArray[np.bool_]:
     """False in a table's first weeks, when a merchant's age is unknown and its past is short."""
-    known: NDArray[np.bool_] = ~np.isnan(values[:, places(features, [AGE])]).any(axis=1)
-    return known
+    return np.asarray(~np.isnan(values[:, places(features, [AGE])]).any(axis=1))

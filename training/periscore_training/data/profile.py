@@ -80,7 +80,7 @@ def leaking_gaps(features: Sequence[Feature], ordinary: Rows, frauds: Rows) -> d
     for state, usual, fraud in (("empty", empty, fraud_empty), ("filled", ~empty, ~fraud_empty)):
         shares = fraud.sum(axis=0) / max(len(frauds), 1)
         usual_shares = (usual.sum(axis=0) + 1) / (len(usual) + 1)
-        for place in np.flatnonzero(shares >= LEAK_RATIO * usual_shares):
+        for place in np.flatnonzero(shares >= LEAK_RATIO * usual_shares).tolist():
             merchants = len(np.unique(frauds.merchant[fraud[:, place]]))
             if merchants >= MIN_FRAUDS_FOR_LEAKS and features[place].name not in ours:
                 found[features[place].name] = (

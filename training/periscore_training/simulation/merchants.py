@@ -54,7 +54,8 @@ class Episodes:
                 self._period[own] = episode.repeats
 
     def active(self, day: int) -> NDArray[np.bool_]:
-        return (day - self.start) % self._period < self.length
+        active: NDArray[np.bool_] = (day - self.start) % self._period < self.length
+        return active
 
     def habits(self, usual: Habits, active: NDArray[np.bool_]) -> Habits:
         habits = {name: values.copy() for name, values in usual.items()}

@@ -1,6 +1,6 @@
 """Flags, retries, corrections, verdicts, labels and audits in any order."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from contextlib import ExitStack, suppress
 from datetime import timedelta
 from functools import partial
@@ -16,20 +16,19 @@ from hypothesis.stateful import (
     rule,
     run_state_machine_as_test,
 )
-from sqlalchemy import select
 
-from periscore.alerts import search, store
-from periscore.database.tables import metadata
 from periscore.errors import ConflictError
 from periscore.labels import audits
 from periscore.labels import store as labels
 from periscore.merchants import holds
-from periscore.merchants import store as merchants
+from periscore.registry import store as registry
 from periscore.rules import store as rules
 from periscore.rules.rule import Draft
+from tests.service.alerts.recount import Recount
+from tests.support.bundles import linear_bundle
 from tests.support.stories import POLICY, Story, day
 
-TABLES = metadata.tables
+BUNDLE = linear_bundle(["x"], {"x": 1.0})
 OUTCOMES = ["alerts", "alert_events", "alert_counts", "rule_counts", "labels", "holds", "outbox"]
 actors = st.sampled_from(["ana", "bo"])
 truths = st.sampled_from(["fraud", "legitimate"])
@@ -57,11 +56,14 @@ def as_bad(seen, decision):
 
 
 class Merchant(RuleBasedStateMachine):
-    def __init__(self, database):
+    def __init__(self, database, folder):
         super().__init__()
         self.cleanup = ExitStack()
         self.connection = self.cleanup.enter_context(database.transaction())
         self.shop, self.today = Story(self.connection, "shop"), 0.0
+        self.recount, self.folder = Recount(self.shop), folder
+        self.rows = self.recount.rows
+        registry.add(self.connection, BUNDLE)
         self.sent, self.spooled, self.pages = [], [], []
         # By alert, the decisions that those who closed it had before them.
         self.seen = defaultdict(list)
@@ -76,11 +78,6 @@ class Merchant(RuleBasedStateMachine):
     def tick(self):
         self.today += 0.01
         return self.today
-
-    def rows(self, table):
-        return self.connection.execute(
-            select(TABLES[table]).order_by(*TABLES[table].primary_key)
-        ).all()
 
     def outcomes(self):
         stored = [(d.id, d.score, d.alert_id) for d in self.rows("decisions")]
@@ -109,7 +106,7 @@ class Merchant(RuleBasedStateMachine):
 
     @initialize()
     def first_flag(self):
-        self.deliver(self.shop.record(0, 2.6, id="first", money_at_risk=100))
+        self.deliver(self.shop.record(0, 2.6, id="first", model=BUNDLE.id, money_at_risk=100))
 
     @rule(days=st.sampled_from([1, 5, 35]))
     def wait(self, days):
@@ -210,7 +207,7 @@ class Merchant(RuleBasedStateMachine):
     @rule(truth=truths, age=ages, actor=actors)
     def audit(self, truth, age, actor):
         on = self.tick()
-        sampled = self.shop.record(on, 1.0, on - age, id=f"{on}", flagged=False)
+        sampled = self.shop.record(on, 1.0, on - age, id=f"{on}", flagged=False, chance=0.05)
         audits.add(self.connection, [sampled])
         self.twice(
             partial(POLICY.audit, self.connection, sampled.id, truth, actor=actor, at=day(on))
@@ -228,9 +225,14 @@ class Merchant(RuleBasedStateMachine):
         alerts = self.shop.alerts
         asking = [d for d in self.rows("decisions") if d.flagged or d.rules]
         self.nothing_is_hidden({alert.id: alert for alert in alerts}, asking)
-        self.alerts_match_their_decisions(alerts, asking)
-        self.counts_match_the_alerts(alerts)
-        self.standing_matches(alerts)
+        self.recount.check_alerts(asking)
+        self.recount.check_counts(self.rule)
+        self.recount.check_standing()
+
+    @rule()
+    def scrape_and_export(self):
+        self.recount.check_metrics()
+        self.recount.check_export(self.folder / "export.parquet")
 
     def nothing_is_hidden(self, alerts, asking):
         """Property 1: a flag is closed or kept quiet only by someone who saw something as bad."""
@@ -245,54 +247,10 @@ class Merchant(RuleBasedStateMachine):
             if alert.status == "fraud" and not alert.reinstated_at:
                 assert self.shop.standing == ("fraud", "hold")
 
-    def alerts_match_their_decisions(self, alerts, asking):
-        for alert in alerts:
-            hits = [d for d in asking if d.alert_id == alert.id and not d.quiet]
-            assert alert.hits == len(hits)
-            assert hits or alert.status != "open" or alert.source == "person"
-            if hits:
-                assert alert.score == max(d.score for d in hits)
-                assert alert.money_at_risk == max(d.money_at_risk for d in hits)
-
-    def counts_match_the_alerts(self, alerts):
-        """Property 3: every figure equals a plain recount."""
-        statuses = Counter(alert.status for alert in alerts)
-        assert search.counts(self.connection, search.Filters()).by_status == statuses
-        counted, episodes = self.rows("alert_counts"), [a for a in alerts if not a.repeat_of]
-        kept = Counter()
-        for row in counted:
-            kept[row.source, row.status] += row.episodes
-        assert +kept == Counter((alert.source, alert.status) for alert in episodes)
-        by_rule = Counter(a.status for a in episodes if a.rules and a.status != "withdrawn")
-        assert +Counter(vars(rules.outcomes(self.connection)[self.rule])) == by_rule
-        waits = []
-        for alert in alerts:
-            events = store.history(self.connection, alert.id)
-            given = [e.at for e in events if e.action == "verdict" and not e.undone]
-            waits += [(at - alert.opened_at).total_seconds() for at in given[:1]]
-        assert sum(row.judged for row in counted) == len(waits)
-        assert sum(row.seconds_open for row in counted) == pytest.approx(sum(waits), abs=1e-3)
-        frauds = [a for a in episodes if a.status == "fraud" and not a.reinstated_at]
-        if not any(alert.reinstated_at for alert in alerts):
-            frauds.sort(key=lambda alert: alert.first_as_of)
-            for earlier, later in zip(frauds, frauds[1:], strict=False):  # noqa: RUF007
-                assert later.first_as_of - earlier.last_as_of >= timedelta(days=30)
-
-    def standing_matches(self, alerts):
-        truths = [(a.status, a.reinstated_at) for a in alerts]
-        truths += [(label.label, label.reinstated_at) for label in labels.find(self.connection)]
-        open_ids = [alert.id for alert in alerts if alert.status == "open"]
-        held = [hold.id for hold in self.rows("holds") if not hold.released_at]
-        standing = merchants.read(self.connection, "shop").state
-        expected = "fraud" if ("fraud", None) in truths else "review" if open_ids else "clear"
-        assert standing.standing == expected
-        assert ([standing.alert], [standing.hold]) == (open_ids or [None], held or [None])
-        assert (standing.payouts == "hold") == bool(held or expected == "fraud")
-
 
 @pytest.mark.parametrize("examples", [5, pytest.param(50, marks=pytest.mark.slow)])
-def test_no_order_of_events_hides_a_flag_or_counts_one_twice(empty_database, examples):
+def test_no_order_of_events_hides_a_flag_or_counts_one_twice(empty_database, tmp_path, examples):
     run_state_machine_as_test(
-        partial(Merchant, empty_database),
+        partial(Merchant, empty_database, tmp_path),
         settings=settings(max_examples=examples, stateful_step_count=30),
     )

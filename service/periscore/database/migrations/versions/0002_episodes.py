@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from itertools import groupby
+from itertools import chain, groupby, islice
 from typing import Any
 
 import sqlalchemy as sa
@@ -20,7 +20,7 @@ Serial = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 Key = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
 
 EPISODE_GAP = timedelta(days=30)
-ROWS_AT_ONCE = 5000
+ROWS_AT_ONCE = 1000
 
 
 def upgrade() -> None:
@@ -305,17 +305,20 @@ def mark_repeats() -> None:
     )
     query = sa.select(*alerts.c["merchant_id", "id", "first_as_of", "last_as_of"])
     query = query.where(alerts.c.status == "fraud").order_by("merchant_id", "first_as_of", "id")
-    repeats = []
-    for _, (first, *later) in groupby(op.get_bind().execute(query), lambda row: row.merchant_id):
+    repeats = repeats_among(chain.from_iterable(batches(query)))
+    while batch := list(islice(repeats, ROWS_AT_ONCE)):
+        op.get_bind().execute(alerts.update().where(alerts.c.id == sa.bindparam("key")), batch)
+
+
+def repeats_among(frauds: Iterator[Any]) -> Iterator[dict[str, int]]:
+    for _, (first, *later) in groupby(frauds, lambda row: row.merchant_id):
         episode, end = first.id, first.last_as_of
         for alert in later:
             if alert.first_as_of < end + EPISODE_GAP:
-                repeats.append({"key": alert.id, "repeat_of": episode})
+                yield {"key": alert.id, "repeat_of": episode}
             else:
                 episode = alert.id
             end = max(end, alert.last_as_of)
-    if repeats:
-        op.get_bind().execute(alerts.update().where(alerts.c.id == sa.bindparam("key")), repeats)
 
 
 def recount() -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from functools import partial
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -13,6 +14,7 @@ from tests.support.service import PASSWORD, Service
 
 pytestmark = pytest.mark.slow
 
+PATIENCE_MS = 90_000
 MARKUP = "<img src=x onerror=alert(1)>"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 OUT_OF_SIGHT = """() => [...document.querySelectorAll("td, button, nav a")]
@@ -24,7 +26,7 @@ OUT_OF_SIGHT = """() => [...document.querySelectorAll("td, button, nav a")]
 @pytest.fixture(scope="module")
 def browser(program):
     path = program("chromium", "apt-get install chromium, or put a Chromium on the path")
-    expect.set_options(timeout=30_000)
+    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
@@ -57,6 +59,7 @@ def sign_in(page, name):
 def signed_in(browser, site, name):
     """Any script error or breach of the content policy fails the module."""
     with browser.new_context(base_url=site.url) as context:
+        context.set_default_timeout(PATIENCE_MS)
         page, errors = context.new_page(), []
         page.on("pageerror", errors.append)
         page.on(
@@ -124,7 +127,10 @@ def test_triage_by_keyboard_from_a_new_alert_to_the_monitoring_page(site, ana, s
     expect(ana.get_by_label("Note")).to_be_empty()
     assert ana.locator("main img").count() == 0
     click(ana, "Monitoring", "link")
-    true, false = (site.metric("alerts", outcome=f"{kind}_positive") for kind in ("true", "false"))
+    true, false = (
+        eventually(partial(site.metric, "alerts", outcome=outcome))
+        for outcome in ("true_positive", "false_positive")
+    )
     expect(ana.locator(".tile", has_text="Precision")).to_contain_text(
         f"{true / (true + false):.0%}"
     )

@@ -2,8 +2,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from periscore.transactions import reading
 from tests.service.dashboard.shops import TYPICAL, burst, flag, send, steady
 from tests.service.dashboard.visitors import Visitor
+from tests.support.ledger import ago, payment
 from tests.support.service import App
 
 
@@ -33,6 +35,15 @@ def test_an_alert_shows_a_sentence_the_money_and_the_transactions_behind_it(site
     everything = bob.follow(behind, "All transactions")
     assert "51 transactions" in everything.text
     assert bob.follow(everything, "Next page").text.count(" 50.00 ") == 1
+
+
+def test_a_rare_kind_behind_a_reason_is_found_among_many_later_payments(
+    site, bob, shop, monkeypatch
+):
+    monkeypatch.setattr(reading, "MOST_READ", 10)
+    send(site, shop, lambda _: [payment(shop, ago(days=2), type="dispute")], burst)
+    page = bob.open("/ui/merchant/transactions", id=shop, feature="dispute_count_7d")
+    assert "· 1 transaction " in page.text
 
 
 def test_an_analyst_holds_and_releases_from_the_alert_with_a_note(site, ana, bob, shop):

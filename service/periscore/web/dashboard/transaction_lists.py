@@ -10,11 +10,16 @@ from sqlalchemy import Connection
 from periscore.features import descriptions
 from periscore.features.activity import NIGHT_ENDS
 from periscore.features.measure import SMALL_AMOUNT
-from periscore.features.record import AMOUNT_UNITS
+from periscore.features.record import AMOUNT_UNITS, Status
 from periscore.inference.recipe import Recipe
 from periscore.transactions import reading
 from periscore.transactions.reading import Kind, Listing
 
+STATUS_IF_DECLINED: dict[bool | None, Status | None] = {
+    True: "declined",
+    False: "approved",
+    None: None,
+}
 NOTABLE = {
     "small": (f"of at most {SMALL_AMOUNT}", pl.col("amount") <= SMALL_AMOUNT * AMOUNT_UNITS),
     "round": ("of round amounts", pl.col("round")),
@@ -50,20 +55,14 @@ def behind_feature(feature: str, moment: datetime, zone: tzinfo) -> TransactionL
     """None for a feature that is not made from transactions."""
     if (evidence := descriptions.evidence(feature)) is None:
         return None
-    selected, words = evidence.selected, []
-    where = pl.col("type").is_in(selected.types)
-    if selected.declined is not None:
-        where &= pl.col("declined") == selected.declined
-        words.append("declined" if selected.declined else "approved")
-    words.append(" and ".join(f"{name}s" for name in selected.types))
-    if selected.notable in NOTABLE:
-        phrase, condition = NOTABLE[selected.notable]
-        where &= condition
-        words.append(phrase)
+    selected = evidence.selected
+    status = STATUS_IF_DECLINED[selected.declined]
+    phrase, where = NOTABLE.get(selected.notable, (None, None))
+    words = (status, " and ".join(f"{name}s" for name in selected.types), phrase, evidence.when)
     return TransactionList(
-        title=" ".join([*words, evidence.when]).capitalize(),
+        title=" ".join(filter(None, words)).capitalize(),
         since=evidence.start(moment, zone),
         until=moment,
-        kind=Kind(where=where),
+        kind=Kind(types=selected.types, status=status, where=where),
         order="largest" if selected.notable == "largest" else "newest",
     )

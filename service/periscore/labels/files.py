@@ -76,6 +76,8 @@ def read_labels(table: Table, layout: Layout, actor: str, at: datetime) -> tuple
         for merchant_id, fraud, as_of, text in rows
         if fraud is not None
     ]
+    # Frauds last, so that no other row of the same file takes one back.
+    labels.sort(key=lambda label: label.label == "fraud")
     return labels, len(rows) - len(labels)
 
 

@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from pydantic import Field
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, delete, exists, func, insert, select, update
 
 from periscore.changes import store as changes
 from periscore.clock import now
 from periscore.database.engine import lock
-from periscore.database.tables.merchants import hold_rate, holds
+from periscore.database.tables.merchants import hold_rate, holds, merchants
 from periscore.fields import Text
 from periscore.paging import IdPageFilters
 
@@ -38,10 +38,12 @@ class Filters(IdPageFilters):
     status: Literal["held", "released", "all"] = "held"
     merchant_id: Text | None = None
     older_than_days: float | None = Field(None, ge=0, le=36_500)
+    frauds: bool = Field(True, description="If false, confirmed frauds are left out.")
 
 
 SELECT = select(*(holds.c[field.name] for field in fields(Hold)))
 IN_FORCE = holds.c.released_at.is_(None)
+OF_A_FRAUD = exists().where(merchants.c.id == holds.c.merchant_id, merchants.c.standing == "fraud")
 RATE = select(hold_rate.c.rate)
 
 
@@ -83,6 +85,8 @@ def page(connection: Connection, filters: Filters) -> tuple[list[Hold], int | No
         query = query.where(IN_FORCE if filters.status == "held" else ~IN_FORCE)
     if filters.merchant_id:
         query = query.where(holds.c.merchant_id == filters.merchant_id)
+    if not filters.frauds:
+        query = query.where(~OF_A_FRAUD)
     if filters.older_than_days is not None:
         query = query.where(holds.c.held_at <= now() - timedelta(days=filters.older_than_days))
     if filters.cursor is not None:
@@ -92,10 +96,10 @@ def page(connection: Connection, filters: Filters) -> tuple[list[Hold], int | No
     return shown, shown[-1].id if len(found) > len(shown) else None
 
 
-def summary(connection: Connection) -> tuple[int, datetime | None]:
+def summary(connection: Connection, *, frauds: bool = True) -> tuple[int, datetime | None]:
     """How many holds are in force, and since when the oldest has been."""
     query = select(func.count(), func.min(holds.c.held_at)).where(IN_FORCE)
-    count, oldest = connection.execute(query).one()
+    count, oldest = connection.execute(query if frauds else query.where(~OF_A_FRAUD)).one()
     return count, oldest
 
 

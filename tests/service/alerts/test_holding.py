@@ -161,3 +161,14 @@ def test_a_hold_that_outlasts_its_alert_ends_with_the_one_that_kept_it(shop):
     assert shop.standing == ("review", "hold")
     shop.receive(shop.row(4, 0.5, about=1))
     assert shop.standing == ("clear", "allow")
+
+
+def test_confirmed_frauds_can_be_left_out_of_the_holds_to_watch(shop):
+    def watched():
+        listed, _ = holds.page(shop.connection, holds.Filters(frauds=False))
+        return len(listed), holds.summary(shop.connection, frauds=False)[0]
+
+    shop.flag(0, **GRAVE)
+    assert watched() == (1, 1)
+    shop.judge(1, "fraud")
+    assert (watched(), holds.summary(shop.connection)[0]) == ((0, 0), 1)

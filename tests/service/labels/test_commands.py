@@ -21,8 +21,8 @@ def listed(run):
 def test_a_file_is_imported_once_and_does_not_bring_back_what_was_taken_back(run):
     text = "\ufeffMerchant ID;Label;Date;Note\n007;Fraud;31/01/2026;Police\nb;0;;\nc;;01/02/2026;\n"
     assert run(text=text) == "New labels: 2 (1 fraud, 1 legitimate)\nRows without a label: 1\n"
-    assert listed(run)[0] == ["007", "fraud", "2026-01-31"]
-    assert run("take-back", 1) == "Labels taken back: 1\n"
+    assert listed(run)[1] == ["007", "fraud", "2026-01-31"]
+    assert run("take-back", 2) == "Labels taken back: 1\n"
     assert "Already stored: 1\nTaken back before, and left so: 1\n" in run(text=text)
     assert [merchant for merchant, *_ in listed(run)] == ["b"]
 
@@ -48,3 +48,11 @@ def test_a_bad_row_is_named_and_nothing_is_stored(run, row, complaint):
     run(text="merchant_id,label\nfirst,0\n")
     assert complaint in run(text=f"merchant_id,label,as_of\na,fraud,2026-01-01\n{row}\n", ok=False)
     assert len(listed(run)) == 1
+
+
+@pytest.mark.parametrize("dates", [("2026-01-01", "2026-01-02"), ("", "")])
+def test_no_row_of_a_file_takes_back_a_fraud_of_the_same_file(run, dates):
+    text = "merchant_id,label,date\na,1,{}\na,0,{}\n".format(*dates)
+    for _ in range(2):
+        run(text=text)
+        assert listed(run)[-1][:2] == ["a", "fraud"]

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import TypedDict
 
-from periscore.features import descriptions
+from periscore.features import descriptions, sentences
 from periscore.inference.manifest import Feature
 from periscore.inference.rows import Row
 from periscore.inference.scorer import Scorer
 from periscore.inference.values import Matrix, Value
+from periscore.wording import currency_of
 
 MAX_REASONS = 5
 SMALLEST_EFFECT = 0.005
@@ -101,7 +102,7 @@ def merged(
             value=values[feature.name],
             typical=feature.typical,
             effect=round(effect, 3),
-            text=sentence(feature, values, scorer.typical_values),
+            text=sentence(scorer, feature, values),
         )
         for feature, effect in sorted(by_measure.values(), key=lambda pair: -pair[1])[:MAX_REASONS]
     ]
@@ -112,10 +113,12 @@ def is_users(feature: Feature) -> bool:
     return feature.description not in (None, descriptions.describe(feature.name))
 
 
-def sentence(feature: Feature, values: Mapping[str, Value], typical: Mapping[str, Value]) -> str:
-    name = feature.name
-    if not is_users(feature) and (text := descriptions.sentence(name, values, typical)):
-        return text
+def sentence(scorer: Scorer, feature: Feature, values: Mapping[str, Value]) -> str:
+    name, recipe = feature.name, scorer.manifest.recipe
+    if not is_users(feature):
+        currency = currency_of(recipe.rates) if recipe else None
+        if text := sentences.sentence(name, values, scorer.typical_values, currency):
+            return text
     subject = (feature.description or name.replace("_", " ")).rstrip(". ")
     value, usually = spelled(values[name]), spelled(feature.typical)
     return f"{subject[:1].upper()}{subject[1:]}: {value}; usually {usually}."

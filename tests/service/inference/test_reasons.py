@@ -4,6 +4,7 @@ import pytest
 from periscore.inference.manifest import Feature
 from periscore.inference.model import Model
 from periscore.inference.reasons import effects, explain, explain_many, with_text
+from periscore.inference.recipe import Recipe
 from tests.support.bundles import linear_bundle
 from tests.support.rows import CAUSES, FRAUD, merchants
 
@@ -73,6 +74,12 @@ def test_reasons_about_one_measure_are_merged_and_told_in_its_words():
     assert (count["feature"], count["value"], tips["feature"]) == ("txn_count_1h", 412, "tips")
     assert count["effect"] == pytest.approx(4.11 + 3)
     assert count["text"].startswith("412 transactions in the last hour")
+
+
+def test_money_is_told_in_the_currency_of_the_models_recipe():
+    recipe = Recipe(version=1, rates={"EUR": 1.0, "USD": 0.9})
+    model = Model(linear_bundle(numbers("volume_24h"), {"volume_24h": 1e-3}, recipe=recipe))
+    assert "EUR" in texts(model, {"volume_24h": 48_200})[0]
 
 
 def test_reasons_that_were_stored_without_a_sentence_gain_one(model):

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date, timedelta, tzinfo
 
 from markupsafe import Markup
 from sqlalchemy import Connection
@@ -78,11 +78,11 @@ class Profile:
     def version(self) -> str:
         return merchant_version(self.standing, self.alerts, self.labels)
 
-    def alert_of(self, day: date, alert_id: int | None) -> Alert | None:
+    def alert_of(self, day: date, zone: tzinfo, alert_id: int | None) -> Alert | None:
         """The alert that a day's flags went to. `alert_id` is known where one of them is stored."""
         if alert_id:
             return next((alert for alert in self.alerts if alert.id == alert_id), None)
-        return next((alert for alert in self.alerts if alert.first_as_of.date() <= day), None)
+        return next((a for a in self.alerts if a.first_as_of.astimezone(zone).date() <= day), None)
 
     def score_chart(self) -> Markup | None:
         if not self.highs:

@@ -70,7 +70,7 @@ def is_outdated(record: Record, row: RowMapping) -> bool:
 
 def was_replaced(record: Record, latest: decisions.Version | None) -> bool:
     """Whether its correction, unflagged and so not stored, came while it was in a spool."""
-    if latest is None or latest.digest == record.digest:
+    if latest is None or record.digest.startswith(latest.short_digest):
         return False
     return record.received_at < latest.received_at
 

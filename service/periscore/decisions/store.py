@@ -30,7 +30,7 @@ class Version(NamedTuple):
     """Of a day's row."""
 
     received_at: datetime
-    digest: str
+    short_digest: str
 
 
 class Placed(NamedTuple):

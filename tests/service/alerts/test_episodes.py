@@ -3,12 +3,15 @@
 import pytest
 from sqlalchemy import func, select
 
+from periscore.alerts.policy import AlertPolicy
+from periscore.clock import now
 from periscore.database.tables.alerts import alert_counts
 from periscore.decisions import store as decisions
+from periscore.engine.job import id_from
 from periscore.labels import audits
-from periscore.monitoring import daily_scores
-from periscore.monitoring.merchant_day import Sighting
-from tests.support.stories import day
+from periscore.settings import Settings
+from tests.support.rows import FRAUD, ORDINARY, record
+from tests.support.service import merchant
 
 
 def total(shop, column, status):
@@ -123,10 +126,12 @@ def test_a_retry_without_the_cache_is_no_correction(shop):
     assert shop.receive(worse).score == 5.0
 
 
-@pytest.mark.parametrize(("later", "told"), [("corrected", []), ("first", [("open", 1)])])
-def test_a_spooled_row_opens_nothing_once_other_values_have_replaced_it(shop, later, told):
-    spooled = shop.row(1, 4.0, digest="first")
-    unflagged = Sighting(False, 0.5, 0.01, 0.01, day(2).timestamp(), spooled.id, later)
-    daily_scores.add(shop.connection, {(shop.id, spooled.day): [unflagged]})
-    shop.receive(spooled)
-    assert shop.told == told
+@pytest.mark.parametrize(("spooled", "told"), [(FRAUD, []), (ORDINARY, ["open"])])
+def test_a_spooled_row_opens_nothing_once_other_values_have_replaced_it(app, spooled, told):
+    who, today = merchant(), now().date()
+    flag = record(who, id=id_from(who, today), day=today, digest=id_from(spooled))
+    app.score(ORDINARY, who, day=str(today))
+    app.settle()
+    with app.database() as connection:
+        AlertPolicy(Settings()).receive(connection, [flag])
+    assert [alert["status"] for alert in app.alerts(who)] == told

@@ -27,6 +27,8 @@ BATCH, PLAIN_BATCH = 5000, 200
 RATE, TICK = 500, 0.02
 # A merchant gets a new checkpoint about once in this many transactions.
 ROUNDS = 18
+# So many transactions make the history of a merchant that only trades in the runs for alerts.
+QUIET = 20
 HUGE_SALE = 1e6
 # Whatever the model makes of a huge sale, this rule opens an alert.
 RULE = {
@@ -183,6 +185,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=PARTS)
     parser.add_argument("--merchants", type=int, default=1500)
+    parser.add_argument(
+        "--trading", type=int, default=20_000, help="merchants in the runs for alerts"
+    )
     parser.add_argument("--a-day", type=int, default=10, help="each merchant's transactions")
     parser.add_argument("--batches", type=int, default=10)
     parser.add_argument("--large", type=int, default=1_000_000, help="the large one's transactions")
@@ -211,6 +216,11 @@ def main():
                 current(service, connection, merchants, Scorer(Bundle.read(model)))
             if "check" in options.parts:
                 check(service, connection, merchants)
+            if (quiet := options.trading - len(merchants)) > 1 and {"alerts", "large"} & {
+                *options.parts
+            }:
+                merchants += add_history(connection, "q-", quiet, quiet * QUIET, DAYS, payers=300)
+                wait_for_queue(connection)
             if "alerts" in options.parts:
                 alerts(service, connection, merchants, options.seconds)
             if "large" in options.parts:

@@ -23,7 +23,7 @@ def identify(decision: Decision, setup: ScoringSetup) -> str:
     """Decisions of one hour that ask for the same thing share an id, so only one is stored."""
     return id_from(
         decision.merchant_id,
-        setup.scored_with,
+        decision.scorer.id,
         int(decision.as_of // 3600),
         step(decision.score, SCORE_STEP),
         step(decision.money_at_risk or 0, MONEY_STEP),

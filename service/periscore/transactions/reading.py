@@ -55,7 +55,6 @@ class Payers(NamedTuple):
     top: list[Payer]
     volume: float
     cut: bool
-    currencies: list[str]
 
 
 @dataclass(frozen=True)
@@ -182,10 +181,7 @@ def top_payers(
         .head(limit)
     )
     shown = [Payer(payers.shown(payer), *totals) for payer, *totals in top.rows()]
-    currencies = sorted(payments["currency"].drop_nulls().unique())
-    return Payers(
-        shown, payments.select(volume).item(), len(payments) == MOST_FOR_PAYERS, currencies
-    )
+    return Payers(shown, payments.select(volume).item(), len(payments) == MOST_FOR_PAYERS)
 
 
 def listing(

@@ -150,7 +150,10 @@ class MerchantScorer:
             return
         setup, recent = batch.setup, horizon()
         since = [max(m.since, recent) if setup.live else END for m in part.merchants]
-        rows = await anyio.to_thread.run_sync(part.advance, setup.recipe, batch.begins, since)
+        advance = partial(part.advance, setup.recipe, batch.begins, since)
+        # One merchant's few transactions take about as long as going to a thread and back.
+        is_brief = part is batch.few and len(part.merchants) == 1
+        rows = advance() if is_brief else await anyio.to_thread.run_sync(advance)
         saving = not asked or bool(part.merchants[0].made)
         is_due = rows.time >= (recent if part.whole else since[0])
         decide = self._engine.decide if saving else unobserved

@@ -91,6 +91,8 @@ class Ledger:
 
     async def erase(self, merchant_id: str, actor: str) -> None:
         await self._queue.write(partial(erasure.erase, merchant_id=merchant_id, actor=actor), 300)
+        if self._queue.embedded:
+            await anyio.to_thread.run_sync(erasure.empty_the_log, self._queue)
 
 
 @asynccontextmanager

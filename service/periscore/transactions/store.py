@@ -20,12 +20,14 @@ UPSERT = f"""INSERT INTO transactions AS t ({FIELDS}) SELECT * FROM given WHERE 
     ON CONFLICT (merchant_id, id, type) DO UPDATE
     SET earlier_time = t.time, ({", ".join(CHANGING)}) = ({SENT})
     WHERE ({KEPT}) {{differs}} ({SENT})
-    RETURNING merchant_id, CASE WHEN earlier_time < time THEN earlier_time ELSE time END"""  # noqa: S608
+    RETURNING merchant_id, CASE WHEN earlier_time < time THEN earlier_time ELSE time END AS since"""  # noqa: S608
+# Postgres gives a row for each merchant, and SQLite one for each transaction.
 APPEND = Statement(
-    UPSERT.format(differs="IS DISTINCT FROM"),
+    f""", changed AS ({UPSERT.format(differs="IS DISTINCT FROM")})
+    SELECT merchant_id, min(since), count(*) FROM changed GROUP BY merchant_id""",  # noqa: S608
     given="""merchant_id text, id text, type smallint, time bigint, timed boolean, amount float8,
     declined boolean, payer bigint, currency text, channel text, country text, mcc text""",
-    sqlite=UPSERT.format(differs="IS NOT"),
+    sqlite=UPSERT.format(differs="IS NOT") + ", 1",
 )
 LOWER_FIRST_TIME = Statement(
     "UPDATE ledger SET first_time = :earliest WHERE first_time IS NULL OR first_time > :earliest"
@@ -106,11 +108,11 @@ def append(connection: Connection, rows: Sequence[LedgerRow], lane: queue.Lane) 
     # Every writer takes its row locks in one order, so none can deadlock.
     changed = APPEND.run(connection, sorted(latest.values()))
     since: dict[str, int] = {}
-    for merchant_id, time in changed:
+    for merchant_id, time, _ in changed:
         if time < since.get(merchant_id, END):
             since[merchant_id] = time
     queue.add(connection, since, lane)
-    return len(changed)
+    return sum(count for _, _, count in changed)
 
 
 def note_arrival(connection: Connection, earliest: int) -> None:

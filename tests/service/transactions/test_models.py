@@ -2,6 +2,7 @@
 
 import pytest
 
+from periscore.database.tables.decisions import decisions
 from periscore.features.rows import FEATURES, feature_names
 from periscore.inference.manifest import Feature
 from periscore.inference.recipe import Recipe
@@ -16,6 +17,7 @@ from tests.support.ledger import (
     check,
     ledger_bundle,
     payment,
+    rows_in,
     saved,
     send,
     trading,
@@ -118,6 +120,7 @@ def test_a_new_rule_and_a_new_hold_rate_reach_merchants_that_send_nothing_more(f
     send(fresh, [payment("asked", amount=900), payment("idle", amount=900)])
     send(fresh, card_testing("flagged", ago(minutes=1)))
     work_off(fresh)
+    stored = rows_in(fresh, decisions, "flagged")
     when = [{"feature": "volume_24h", "op": ">", "value": 500}]
     assert fresh.http.post(
         "/rules", json={"name": "Large", "when": when, "then": "hold"}
@@ -125,6 +128,7 @@ def test_a_new_rule_and_a_new_hold_rate_reach_merchants_that_send_nothing_more(f
     assert check(fresh, "asked")["payouts"] == "hold"
     eventually(lambda: fresh.alerts("idle"))
     assert check(fresh, "flagged")["payouts"] == "allow"
+    assert rows_in(fresh, decisions, "flagged") == stored
     with fresh.database() as connection:
         holds.set_rate(connection, 1e-4, actor="admin")
     assert check(fresh, "flagged")["payouts"] == "hold"
@@ -146,7 +150,7 @@ def test_attributes_are_kept_and_scored_and_a_declared_trade_comes_first(fresh):
     trade = Feature(name="mcc", kind="category", categories=["5812", "7995"], typical="5812")
     recipe = RECIPE.model_copy(update={"attributes": ("mcc", "complaints")})
     fresh.promote(ledger_bundle(["volume_24h", "complaints", trade], {"complaints": 1}, recipe))
-    assert fresh.http.put("/merchants/shop", json={"name": "École"}).json()["attributes"] == {}
+    assert fresh.http.put("/merchants/shop", content='{"name": "École"}').json()["attributes"] == {}
     assert check(fresh, "shop")["as_of"] is None
     send(fresh, [payment("shop", mcc="5812")])
     work_off(fresh)

@@ -31,6 +31,7 @@ def test_erasing_leaves_only_the_record_that_it_was_done(stores, live_bundle, tm
         app.settle()
         assert tables_naming(app, shop) == {"changes", "merchants"}
         assert tables_naming(app, "Secret") == set()
+        assert not any(b"Secret" in file.read_bytes() for file in tmp_path.rglob("*.db*"))
         assert app.http.get(f"/merchants/{shop}").status_code == 404
         assert app.http.get("/changes").json()["items"][0]["action"] == "erased"
         assert check(app, other)["money_at_risk"] == 120

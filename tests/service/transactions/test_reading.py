@@ -54,7 +54,7 @@ def test_payers_and_the_transactions_of_a_window_are_listed_by_kind(fed, shop, m
         window = connection, shop, RECIPE, NIGHT, NIGHT + HOUR
         payers = reading.top_payers(*window)
         assert [payer[1:] for payer in payers.top] == [(1, 0, 50), (2, 1, 30.5)]
-        assert (payers.volume, payers.cut, payers.currencies) == (80.5, False, ["USD", "XTS"])
+        assert (payers.volume, payers.cut) == (80.5, False)
         largest = reading.listing(*window, Kind("payment", "approved"), order="largest", limit=1)
         (entry,) = largest.items
         assert (entry.id, entry.amount, entry.converted, largest.matches) == ("large", 100, 50, 3)
@@ -63,7 +63,7 @@ def test_payers_and_the_transactions_of_a_window_are_listed_by_kind(fed, shop, m
         assert [entry.id for entry in reading.listing(*window, of_payer).items] == ["declined"]
         nothing = connection, "nobody", *window[2:]
         assert reading.listing(*nothing, of_payer) == ([], 0, False)
-        assert reading.top_payers(*nothing) == ([], 0, False, [])
+        assert reading.top_payers(*nothing) == ([], 0, False)
         monkeypatch.setattr(reading, "MOST_READ", 3)
         assert reading.listing(*window, Kind("payment"))[1:] == (3, True)
         assert reading.listing(*window, Kind(status="declined"))[1:] == (1, False)

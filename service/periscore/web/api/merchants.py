@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from pydantic import AfterValidator, BaseModel, Field, StrictBool, StrictInt
 
 from periscore.access.principal import Scope
@@ -18,12 +18,13 @@ from periscore.inference.values import number
 from periscore.merchants import store
 from periscore.merchants.standing import StandingName
 from periscore.transactions.assessment import Assessment
+from periscore.transactions.service import Ledger
 from periscore.web.api import bodies
 from periscore.web.api.guard import Admin, needs
 from periscore.web.api.ids import MerchantId
 from periscore.web.api.problems import documented
 from periscore.web.api.schemas import Body
-from periscore.web.dependencies import AppCache, AppCounters, AppDatabase, AppExplainer, AppLedger
+from periscore.web.dependencies import AppCache, AppLedger
 
 MAX_ATTRIBUTES = 1000
 PATH = "/merchants/{merchant_id:id}"
@@ -48,6 +49,13 @@ class MerchantDetails(Body):
         max_length=MAX_ATTRIBUTES,
         description="The columns of `periscore features --merchants`. They replace all earlier ones.",
     )
+
+
+# The route reads its own body, so that, like `/transactions`, it needs no Content-Type.
+DETAILS_BODY = {
+    "required": True,
+    "content": {"application/json": {"schema": MerchantDetails.model_json_schema()}},
+}
 
 
 class Described(BaseModel):
@@ -120,20 +128,19 @@ async def assessed(
     dependencies=[needs(Scope.SCORE)],
 )
 async def check_merchant(
-    merchant_id: MerchantId,
-    ledger: AppLedger,
-    database: AppDatabase,
-    explainer: AppExplainer,
-    counters: AppCounters,
-    explain: bool = False,
+    request: Request, merchant_id: MerchantId, explain: bool = False
 ) -> Response:
     """Check a merchant before a payout.
 
     The answer reflects every transaction that was acknowledged before the call, or else is 503.
     """
-    started = time.perf_counter()
+    # Asking for each part as a dependency would add a tenth to the time.
+    started, parts = time.perf_counter(), request.state
+    ledger: Ledger = parts.ledger
     assessment, merchant = await ledger.check(merchant_id)
-    if assessment is None and not await database.read(partial(store.get, merchant_id=merchant_id)):
+    if assessment is None and not await parts.database.read(
+        partial(store.get, merchant_id=merchant_id)
+    ):
         raise NotFoundError("Nothing is known of this merchant.")
     answer = {
         **asdict(merchant.state),
@@ -142,17 +149,23 @@ async def check_merchant(
         "notice": ledger.notice,
         **UNASSESSED,
         "degraded": [] if ledger.feeds_the_model else ["model"],
-        **(await assessed(assessment, explainer, explain=explain) if assessment else {}),
+        **(await assessed(assessment, parts.explainer, explain=explain) if assessment else {}),
     }
-    counters.latency["/merchants"].observe(time.perf_counter() - started)
+    parts.counters.latency["/merchants"].observe(time.perf_counter() - started)
     return Response(bodies.encode(answer), media_type="application/json")
 
 
-@router.put(PATH, responses=documented(400, 413, 422), dependencies=[needs(Scope.SCORE)])
+@router.put(
+    PATH,
+    responses=documented(400, 413, 422),
+    dependencies=[needs(Scope.SCORE)],
+    openapi_extra={"requestBody": DETAILS_BODY},
+)
 async def describe_merchant(
-    merchant_id: MerchantId, body: MerchantDetails, ledger: AppLedger
+    request: Request, merchant_id: MerchantId, ledger: AppLedger
 ) -> Described:
     """Keep a merchant's name and onboarding columns, and score it again with them."""
+    body = MerchantDetails.model_validate(bodies.decode(await request.body()))
     merchant = await ledger.describe(merchant_id, body.name, body.attributes)
     return Described(merchant_id=merchant_id, name=merchant.name, attributes=merchant.attributes)
 

@@ -8,7 +8,6 @@ from periscore.features.catalogue import WINDOWED
 from periscore.features.definitions import AGES
 from periscore.features.measure import Selection
 from periscore.features.phrasing import WHEN
-from periscore.features.sentences import sentence as sentence
 from periscore.features.windows import (
     PAST_DAYS,
     USUAL,

@@ -53,7 +53,8 @@ def test_an_analyst_holds_and_releases_from_the_alert_with_a_note(site, ana, bob
     held = bob.press(page, "Hold payouts", note="card testing")
     assert (held.address, payouts(site, shop)) == (page.address, "hold")
     assert shop in bob.open("/ui/holds").rows
-    assert shop not in bob.follow(bob.open("/ui/holds"), "Over 3 days").rows
+    old = bob.follow(bob.open("/ui/holds"), "Over 3 days")
+    assert (old.status, shop in old.rows, "frauds=false" in old.address) == (200, False, True)
 
     again = ana.press(ana.open(page.address), "Release payouts", note="their own test")
     assert payouts(site, shop) == "allow"

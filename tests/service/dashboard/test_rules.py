@@ -16,8 +16,8 @@ def test_a_rule_is_previewed_saved_measured_and_removed(site, ana, bob, shop):
         "/ui/rules/new", name=shop, value=["8000000", "1.5%"], step="preview", **RULE
     )
     assert (
-        "When the sum of sales, in the last 24 hours, is above 8,000,000 and the share of "
-        "transactions that were declined, in the last hour, is below 1.5%"
+        "When the sum of sales in the last 24 hours is above 8,000,000 and the share of "
+        "transactions that were declined in the last hour is below 1.5%"
     ) in preview.text
     assert "Merchants 1 " in preview.text
     assert f"{shop}-earlier" in preview.links

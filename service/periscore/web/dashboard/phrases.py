@@ -41,7 +41,8 @@ def subject(condition: Condition) -> str | None:
     feature, words = WINDOWED.get(condition.feature), describe(condition.feature)
     if not words or (feature and feature.form != "value"):
         return None
-    return words[0].lower() + words[1:-1] + ("," if "," in words else "")
+    words = words.removesuffix(".").replace(", in the last", " in the last")
+    return words[0].lower() + words[1:]
 
 
 def limit(condition: Condition) -> str:

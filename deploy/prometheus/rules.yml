@@ -112,3 +112,10 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "Over 1% of transactions are rejected. The answers to the sender say why."
+
+      - alert: PeriscoreHoldIsOld
+        expr: |
+          max(periscore_oldest_hold_seconds) > 3 * 86400
+        labels: { severity: warning }
+        annotations:
+          summary: "A merchant that is no confirmed fraud has had its payouts held for three days."

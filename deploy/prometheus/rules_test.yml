@@ -289,3 +289,23 @@ tests:
           - exp_labels: { severity: warning }
             exp_annotations:
               summary: "Over 1% of transactions are rejected. The answers to the sender say why."
+
+  - name: HoldIsOld, healthy
+    interval: 1m
+    input_series:
+      - { series: 'periscore_oldest_hold_seconds', values: 0+60x400 }
+    alert_rule_test:
+      - alertname: PeriscoreHoldIsOld
+        eval_time: 390m
+        exp_alerts: []
+  - name: HoldIsOld, faulty
+    interval: 1m
+    input_series:
+      - { series: 'periscore_oldest_hold_seconds', values: 250000+60x400 }
+    alert_rule_test:
+      - alertname: PeriscoreHoldIsOld
+        eval_time: 390m
+        exp_alerts:
+          - exp_labels: { severity: warning }
+            exp_annotations:
+              summary: "A merchant that is no confirmed fraud has had its payouts held for three days."

@@ -24,7 +24,7 @@ MIXED = bytes(8)
 Doubt = Literal["cache", "features"]
 
 
-class Body(msgspec.Struct, array_like=True):
+class PackedBody(msgspec.Struct, array_like=True):
     """`times` and `doubts` are empty for a row that was written whole.
 
     `last_loss` is the cache's latest loss of writes, as far as the writer knew.
@@ -39,7 +39,7 @@ class Body(msgspec.Struct, array_like=True):
 
 
 encode = msgspec.msgpack.Encoder().encode
-decode = msgspec.msgpack.Decoder(Body).decode
+decode = msgspec.msgpack.Decoder(PackedBody).decode
 
 
 def digest(text: str) -> bytes:
@@ -61,7 +61,7 @@ class Layout:
 
     def pack_whole(self, row: Row, time: float, last_loss: float) -> bytes:
         """A row that names every feature. Its values share one time, which is kept once."""
-        body = Body(self.keys, row.values, b"", row.texts, last_loss)
+        body = PackedBody(self.keys, row.values, b"", row.texts, last_loss)
         return HEADER.pack(self.tag, time) + encode(body)
 
 
@@ -149,5 +149,5 @@ class CachedFeatures:
         newest = self.times.max()
         doubts = self.doubts.tobytes() if self.doubts.max() >= newest - self.window else b""
         values, times = self.values.tobytes(), self.times.tobytes()
-        body = Body(self.keys, values, times, self.texts, self.last_loss, doubts)
+        body = PackedBody(self.keys, values, times, self.texts, self.last_loss, doubts)
         return HEADER.pack(tag, newest) + encode(body)

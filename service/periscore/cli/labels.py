@@ -37,11 +37,13 @@ def import_labels(
     from periscore.alerts.policy import AlertPolicy
     from periscore.clock import now
     from periscore.database.migrate import open_database
-    from periscore.labels.files import Layout, read_labels
+    from periscore.labels.files import LabelColumns, read_labels
     from periscore.settings import read_settings
 
     table = open_table(file, None, day_first, encoding)
-    labels, empty = read_labels(table, Layout(id_column, time, label, every_row), operator(), now())
+    labels, empty = read_labels(
+        table, LabelColumns(id_column, time, label, every_row), operator(), now()
+    )
     settings, done = read_settings(), []
     with open_database(settings) as database, progress() as report:
         for start in range(0, len(labels), LABELS_AT_ONCE):

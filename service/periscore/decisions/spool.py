@@ -19,7 +19,7 @@ State = Literal["waiting", "rejected"]
 
 
 @dataclass(frozen=True)
-class Group:
+class SpoolFile:
     """Its file is named `NAME.COUNT.STATE`. A rejected one counts only the records at fault."""
 
     path: Path
@@ -68,9 +68,9 @@ class Spool:
             draft.unlink(missing_ok=True)
         sync(self._folder)
 
-    def groups(self, state: State) -> Iterator[Group]:
+    def groups(self, state: State) -> Iterator[SpoolFile]:
         """Oldest first."""
-        return map(Group, sorted(self._folder.glob(f"*.[0-9]*.{state}")))
+        return map(SpoolFile, sorted(self._folder.glob(f"*.[0-9]*.{state}")))
 
     def sizes(self) -> dict[str, int]:
         states: tuple[State, ...] = ("waiting", "rejected")

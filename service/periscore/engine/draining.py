@@ -9,13 +9,13 @@ from periscore.alerts.policy import AlertPolicy
 from periscore.database.engine import Database, DatabaseUnavailableError
 from periscore.decisions import sqlite_spool
 from periscore.decisions.record import Record
-from periscore.decisions.spool import Group, Spool, State
+from periscore.decisions.spool import Spool, SpoolFile, State
 
 log = logging.getLogger(__name__)
 RECORDS_AT_ONCE = 200
 
 
-def batches(groups: Iterator[Group]) -> Iterator[list[Group]]:
+def batches(groups: Iterator[SpoolFile]) -> Iterator[list[SpoolFile]]:
     batch, size = [], 0
     for group in groups:
         batch.append(group)
@@ -32,8 +32,8 @@ class Drain:
     def __init__(self, spool: Spool, database: Database, policy: AlertPolicy) -> None:
         self._spool, self._database, self._policy = spool, database, policy
 
-    async def waiting(self, state: State = "waiting") -> list[list[Group]]:
-        def look() -> list[list[Group]]:
+    async def waiting(self, state: State = "waiting") -> list[list[SpoolFile]]:
+        def look() -> list[list[SpoolFile]]:
             sqlite_spool.take_over(self._spool)
             return list(batches(self._spool.groups(state)))
 
@@ -44,7 +44,7 @@ class Drain:
         batches = await self.waiting("rejected") + await self.waiting()
         return sum([await self.deliver(batch) for batch in batches])
 
-    async def deliver(self, batch: Sequence[Group]) -> int:
+    async def deliver(self, batch: Sequence[SpoolFile]) -> int:
         """Store the groups and forget them. Returns how many records were stored."""
         lines = await anyio.to_thread.run_sync(lambda: [group.lines() for group in batch])
         together = await self._store([line for own in lines for line in own])

@@ -17,7 +17,7 @@ NOT_A_LABEL = "is not a label. Use fraud, 1, yes or true; or legitimate, 0, no o
 
 
 @dataclass(frozen=True)
-class Layout:
+class LabelColumns:
     """The names of a file's columns, where they are not the usual ones.
 
     `every_row` is the label of a file that only lists merchants.
@@ -29,7 +29,9 @@ class Layout:
     every_row: Truth | None = None
 
 
-def read_labels(table: Table, layout: Layout, actor: str, at: datetime) -> tuple[list[Label], int]:
+def read_labels(
+    table: Table, layout: LabelColumns, actor: str, at: datetime
+) -> tuple[list[Label], int]:
     """The labels, and how many rows give none. A row without a date is as of `at`."""
     merchant = table.choose(layout.id, ID, "merchant") or table.require(ID)
     time = table.choose(layout.time, "as_of", "first_date", TIME, "fraud_date", "time")

@@ -66,7 +66,7 @@ def steps(gathered: Gathered, shadow: Scorer | None) -> Iterator[Step]:
             continue
         chosen = list(sample.for_shadow.values())
         for start in range(0, len(chosen), AT_ONCE):
-            batch = shadow_days.Batch(day, chosen[start : start + AT_ONCE], sample.cutoff)
+            batch = shadow_days.ShadowBatch(day, chosen[start : start + AT_ONCE], sample.cutoff)
             yield partial(write_shadow, shadow=shadow, batch=batch, samples=samples)
     drawn = list(samples.values())
     for start in range(0, len(drawn), AT_ONCE):
@@ -101,7 +101,7 @@ def write_drift(connection: Connection, model: str, day: date, sample: DaySample
 
 
 def write_shadow(
-    connection: Connection, shadow: Scorer, batch: shadow_days.Batch, samples: Samples
+    connection: Connection, shadow: Scorer, batch: shadow_days.ShadowBatch, samples: Samples
 ) -> None:
     """What only the shadow flags goes to the audit list. In `samples` its chance rises to match."""
     rollout, live = registry.rollout(connection), batch.decisions[0].scorer

@@ -5,29 +5,19 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
-from periscore.inference.manifest import Estimate
-from periscore.intervals import wilson
 from periscore.monitoring.store import Outcome
+from periscore.rules.store import ByStatus
 
 K = TypeVar("K")
 
 
 @dataclass
-class Outcomes:
-    """The first four count the model's episodes. The rest count the alerts of every source."""
+class Outcomes(ByStatus):
+    """Those by status count the model's episodes. These count the alerts of every source."""
 
-    open: int = 0
-    fraud: int = 0
-    legitimate: int = 0
-    unsure: int = 0
     backlog: int = 0
     judged: int = 0
     seconds_open: float = 0.0
-
-    @property
-    def precision(self) -> Estimate | None:
-        decided = self.fraud + self.legitimate
-        return wilson(self.fraud / decided, decided) if decided else None
 
     @property
     def seconds_to_verdict(self) -> float | None:

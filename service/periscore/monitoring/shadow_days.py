@@ -17,7 +17,7 @@ from periscore.inference.values import Matrix
 from periscore.monitoring.merchant_day import Key
 
 
-class Batch(NamedTuple):
+class ShadowBatch(NamedTuple):
     """One model's decisions about a day. Those that are not flagged had this `chance`."""
 
     day: date
@@ -34,7 +34,7 @@ class Shadowed(NamedTuple):
     chance: float
 
 
-def score(shadow: Scorer, fpr: float, batch: Batch) -> list[Shadowed]:
+def score(shadow: Scorer, fpr: float, batch: ShadowBatch) -> list[Shadowed]:
     flags = shadow.scores(rebound(batch.decisions, shadow)).flagged(fpr).tolist()
     return [
         Shadowed(decision, batch.day, flagged, 1.0 if decision.flagged else batch.chance)

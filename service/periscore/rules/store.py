@@ -20,8 +20,8 @@ ACTIVE = SELECT.where(rules.c.removed_at.is_(None))
 
 
 @dataclass
-class Outcomes:
-    """The episodes in which a rule was met, by status."""
+class ByStatus:
+    """Episodes, such as those in which a rule was met."""
 
     open: int = 0
     fraud: int = 0
@@ -70,9 +70,9 @@ def remove(connection: Connection, rule_id: int, *, actor: str) -> None:
         changes.add(connection, actor, "rule", "removed", row["name"], Rule(**row).in_words())
 
 
-def outcomes(connection: Connection) -> dict[int, Outcomes]:
+def outcomes(connection: Connection) -> dict[int, ByStatus]:
     """Any rule's id may be looked up in the result."""
-    found: dict[int, Outcomes] = defaultdict(Outcomes)
+    found: dict[int, ByStatus] = defaultdict(ByStatus)
     query = select(rule_counts).where(rule_counts.c.status != "withdrawn")
     for rule_id, status, episodes in connection.execute(query):
         setattr(found[rule_id], status, episodes)

@@ -35,7 +35,7 @@ def bust_out(rng: random.Random) -> list[Transaction]:
 ATTACKS = {"card testing": card_testing, "a bust-out": bust_out}
 
 
-class Feed:
+class SimulatedFeed:
     """`coming` are the ordinary transactions that lie ahead, in order of time."""
 
     def __init__(self, service: Service, coming: pl.DataFrame, honest: list[str]) -> None:

@@ -14,7 +14,7 @@ import polars as pl
 from periscore.access import keys, passwords, users
 from periscore.access.principal import Role, Scope
 from periscore.cli.demo import history
-from periscore.cli.demo.feed import Feed
+from periscore.cli.demo.feed import SimulatedFeed
 from periscore.cli.demo.model import SERVED_MERCHANTS, simulate, train_demo
 from periscore.client.connection import PassingError, Service
 from periscore.client.ingest import ingest
@@ -59,7 +59,7 @@ def set_up(settings: Settings, bundle: Bundle) -> tuple[str, str]:
         return keys.create(connection, "demo", [Scope.ADMIN]), password
 
 
-def start_feed(service: Service, transactions: pl.DataFrame) -> Feed:
+def start_feed(service: Service, transactions: pl.DataFrame) -> SimulatedFeed:
     """Send the past, merchant by merchant."""
     timed = transactions.with_columns(pl.col("time").dt.replace_time_zone("UTC"))
     is_past = pl.col("time") <= now()
@@ -68,7 +68,7 @@ def start_feed(service: Service, transactions: pl.DataFrame) -> Feed:
     settled = past.group_by("merchant_id").agg(pl.len(), pl.col("label").max())
     honest = settled.filter(pl.col("label") == 0, pl.col("len") > pl.col("len").median())
     coming = timed.filter(~is_past).drop("label").sort("time")
-    return Feed(service, coming, sorted(honest["merchant_id"]))
+    return SimulatedFeed(service, coming, sorted(honest["merchant_id"]))
 
 
 def run_demo(

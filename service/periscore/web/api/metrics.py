@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from periscore.access.principal import Scope
 from periscore.database.engine import DatabaseUnavailableError
 from periscore.inference.manifest import Manifest
+from periscore.merchants import holds
 from periscore.monitoring.gauges import (
     gauge,
     gauges_by,
@@ -58,6 +59,15 @@ def feed_gauges(connection: Connection) -> list[Metric]:
     ]
 
 
+def hold_gauges(connection: Connection) -> list[Metric]:
+    """Each of these holds may be on an honest merchant's money."""
+    count, oldest = holds.summary(connection, frauds=False)
+    return [
+        gauge("holds", "Held merchants that are not confirmed frauds.", count),
+        gauge("oldest_hold_seconds", "The age of the oldest of those.", seconds_since(oldest) or 0),
+    ]
+
+
 @router.get(
     "/metrics",
     dependencies=[needs(Scope.METRICS)],
@@ -78,8 +88,8 @@ async def metrics(
         view = overview(connection, settings, live.scorer if live else None, RECENT_DAYS)
         webhooks = gauges_by("webhooks", "Undelivered.", "state", outbox.sizes(connection))
         promise = promise_gauges(connection, live.scorer.manifest) if live else []
-        feed = feed_gauges(connection)
-        return [*outcome_gauges(view), *traffic_gauges(view), *promise, *feed, webhooks]
+        feed, held = feed_gauges(connection), hold_gauges(connection)
+        return [*outcome_gauges(view), *traffic_gauges(view), *promise, *feed, *held, webhooks]
 
     gauges: list[Metric] = []
     with suppress(DatabaseUnavailableError):
@@ -90,11 +100,10 @@ async def metrics(
             "database_up", "Whether the database takes writes.", health.database_up and bool(gauges)
         )
     )
-    with suppress(DatabaseUnavailableError):
-        spooled = await health.spool_sizes()
-        gauges.append(gauges_by("spool_records", "Decisions on local disk.", "state", spooled))
+    spooled = await health.spool_sizes()
+    gauges.append(gauges_by("spool_records", "Decisions on local disk.", "state", spooled))
     gauges += [
-        gauge("cache_up", "Whether the cache answered when last used.", health.cache_up),
+        gauge("cache_up", "Whether the cache takes writes.", health.cache_up),
         gauge(
             "promised_flag_rate", "The false-positive rate in force.", live.fpr if live else None
         ),

@@ -17,7 +17,7 @@ from periscore.web.dependencies import (
 router = APIRouter(tags=["Operations"])
 
 
-class Health(BaseModel):
+class ProbeAnswer(BaseModel):
     status: Literal["ok"] = "ok"
 
 
@@ -38,17 +38,17 @@ class ModelInfo(BaseModel):
 
 
 @router.get("/healthz")
-async def healthz() -> Health:
+async def healthz() -> ProbeAnswer:
     """The process answers."""
-    return Health()
+    return ProbeAnswer()
 
 
-@router.get("/readyz", response_model=Health, responses={503: documented()[503]})
+@router.get("/readyz", response_model=ProbeAnswer, responses={503: documented()[503]})
 async def readyz(request: Request) -> Response:
     """It can score, with or without Redis and Postgres, and is not shutting down."""
     if request.app.state.draining:
         return Problem(503, "Shutting down.").response()
-    return JSONResponse(Health().model_dump())
+    return JSONResponse(ProbeAnswer().model_dump())
 
 
 @router.get("/model", dependencies=[needs(None)], responses=documented())

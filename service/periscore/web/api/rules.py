@@ -16,7 +16,7 @@ from periscore.rules import store
 from periscore.rules.preview import Preview, preview
 from periscore.rules.rule import Draft, Rule, applies, check
 from periscore.rules.starters import starters
-from periscore.rules.store import Outcomes
+from periscore.rules.store import ByStatus
 from periscore.web.api.alerts import SerialId
 from periscore.web.api.guard import Admin
 from periscore.web.api.problems import documented
@@ -27,7 +27,7 @@ router = APIRouter(tags=["Rules"])
 
 class ListedRule(Rule):
     applies: bool = Field(description="False while the live model lacks one of its features.")
-    alerts: Outcomes
+    alerts: ByStatus
     precision: Estimate | None
 
 

@@ -17,6 +17,7 @@ QUICK = replace(
     imad=replace(
         DEFAULT.imad,
         imputer=(64, 64),
+        roomy_imputer=(64, 64),
         projector=(32,),
         reconstructor=(32,),
         latent=16,

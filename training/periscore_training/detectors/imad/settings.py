@@ -10,9 +10,11 @@ class ImadSettings:
     `alpha`, `beta` and `lambda_` are the paper's. `recovery` weighs the error on cells that were
     hidden on purpose, up to `max_hidden_share` of a row's. `local` is the weight in the score of
     the distance to the nearest cluster of ordinary rows, beside the norm of the projection.
+    `roomy_imputer` is for a table with rows enough to fill it, and few enough features to afford it.
     """
 
     imputer: tuple[int, ...] = (128, 128)
+    roomy_imputer: tuple[int, ...] = (256, 256)
     imputer_bias: bool = True
     projector: tuple[int, ...] = (128,)
     reconstructor: tuple[int, ...] = (128,)
@@ -36,6 +38,7 @@ class ImadSettings:
 
 PAPER = ImadSettings(
     imputer=(512, 512),
+    roomy_imputer=(512, 512),
     imputer_bias=False,
     projector=(512, 256),
     reconstructor=(200,),

@@ -1,6 +1,7 @@
 """ImAD's training loop."""
 
 import math
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -17,6 +18,8 @@ from periscore_training.detectors.imad.settings import ImadSettings
 from periscore_training.nn.encoding import Encoder
 from periscore_training.nn.layers import WIDE, anneal, descend
 from periscore_training.nn.sampling import draw, thin
+
+ROOMY_ROWS, ROOMY_FEATURES = 3000, 64
 
 
 def objective(
@@ -58,6 +61,8 @@ def count_steps(rows: int, width: int, settings: ImadSettings) -> int:
 def train_imad(
     encoder: Encoder, ordinary: Tensor, settings: ImadSettings, rng: torch.Generator, report: Report
 ) -> Imad:
+    if len(ordinary) >= ROOMY_ROWS and encoder.features <= ROOMY_FEATURES:
+        settings = replace(settings, imputer=settings.roomy_imputer)
     model = Imad(encoder, settings, rng)
     steps = count_steps(len(ordinary), encoder.width, settings)
     optimizer = torch.optim.Adam(model.parameters(), settings.learning_rate, fused=True)

@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from periscore.features.arrays import Whole
-from periscore.features.history import NEVER, History
+from periscore.features.history import NEVER, MerchantHistory
 from periscore.features.parties import Visits
 from periscore.features.periods import SMALL_TOTALS, TOTALS, Periods
 from periscore.features.trades import Trade
@@ -51,7 +51,7 @@ def joined(parts: list[memoryview], dtype: str, width: int) -> tuple[Whole, Whol
     return np.arange(len(parts)).repeat(counts), records.T
 
 
-def decode(encoded: Sequence[bytes | None]) -> History:
+def decode(encoded: Sequence[bytes | None]) -> MerchantHistory:
     summaries = [Summary() if data is None else DECODER.decode(data) for data in encoded]
     merchant, (day, minute, largest) = joined([s.places for s in summaries], "<i8", 3)
     totals = np.empty((len(TOTALS), len(day)), np.int64)
@@ -64,7 +64,7 @@ def decode(encoded: Sequence[bytes | None]) -> History:
         np.frombuffer(b"".join(s.visits for s in summaries), "<i4").reshape(-1, 2).T
     )
     times = np.array([(s.first_time, s.first_day, s.last_txn_time) for s in summaries])
-    return History(
+    return MerchantHistory(
         periods=Periods(merchant, day, minute, largest, totals),
         visits=Visits(visitor, key, visit_day, transactions),
         first_time=times[:, 0],
@@ -85,7 +85,7 @@ def slices(merchant: Whole, merchants: int) -> list[slice]:
     return [slice(start, end) for start, end in pairwise(starts)]
 
 
-def encode(history: History) -> list[bytes]:
+def encode(history: MerchantHistory) -> list[bytes]:
     periods, visits, merchants = history.periods, history.visits, len(history.trades)
     places = np.column_stack([periods.day, periods.minute, periods.largest]).astype("<i8")
     visited = np.column_stack([visits.day, visits.transactions]).astype("<i4")

@@ -25,7 +25,7 @@ def coarsest_cuts(rows: Activity | Periods, last_minute: Whole) -> Flags:
 
 
 @dataclass(frozen=True)
-class History:
+class MerchantHistory:
     """`visits` are in order of merchant, key and day. The other fields are each merchant's."""
 
     periods: Periods
@@ -36,7 +36,7 @@ class History:
     trades: list[Trade | None]
 
     @classmethod
-    def empty(cls, merchants: int) -> "History":
+    def empty(cls, merchants: int) -> "MerchantHistory":
         none, never = np.zeros(0, np.int64), np.full(merchants, NEVER)
         periods = Periods(none, none, none, none, np.zeros((len(TOTALS), 0), np.int64))
         return cls(
@@ -94,14 +94,14 @@ class History:
             transactions=np.add.reduceat(visits.transactions, starts)
         )
 
-    def after(self, activity: Activity) -> "History":
+    def after(self, activity: Activity) -> "MerchantHistory":
         """With these transactions, summed as coarsely as later moments allow."""
         last_day, last_minute = activity.day[activity.last], activity.minute[activity.last]
         periods, _ = self.extended(activity, coarsest_cuts(activity, last_minute))
         periods = periods.merged(coarsest_cuts(periods, last_minute).nonzero()[0])
         in_reach = periods.day > (last_day - REACH_DAYS)[periods.merchant]
         first_time, first_day = self.openings(activity)
-        return History(
+        return MerchantHistory(
             periods=periods.take(in_reach.nonzero()[0]),
             visits=self.remembered_visits(activity),
             first_time=first_time,

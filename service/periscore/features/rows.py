@@ -13,7 +13,7 @@ from periscore.features.arrays import Real, Whole, run_starts, running
 from periscore.features.catalogue import FEATURES, WINDOWED
 from periscore.features.definitions import AGES
 from periscore.features.formulas import WINDOW, Moments, windowed_features
-from periscore.features.history import History
+from periscore.features.history import MerchantHistory
 from periscore.features.moments import moments_of
 from periscore.features.prepared import PreparedArrays
 from periscore.features.record import UNKNOWN
@@ -46,7 +46,7 @@ def feature_names(fields: Collection[str]) -> list[str]:
     return [name for name in FEATURES if needs.get(name) in (None, *fields)]
 
 
-def measured(history: History, activity: Activity, at: Whole, begins: int) -> Measured:
+def measured(history: MerchantHistory, activity: Activity, at: Whole, begins: int) -> Measured:
     """As of each of the transactions `at`. `begins` is the first day of the whole file or ledger."""
     cuts = np.append(run_starts(activity.days), True)
     cuts[at + 1] = True
@@ -101,7 +101,7 @@ def parts_of(prepared: pl.DataFrame) -> Iterator[list[pl.DataFrame]]:
 
 
 def table_of(
-    part: pl.DataFrame, history: History, activity: Activity, recipe: Recipe, begins: int
+    part: pl.DataFrame, history: MerchantHistory, activity: Activity, recipe: Recipe, begins: int
 ) -> pl.DataFrame:
     at = moments_of(history.periods, activity, live=recipe.live)
     found = measured(history, activity, at, begins)
@@ -126,7 +126,7 @@ def feature_rows(prepared: pl.DataFrame, recipe: Recipe, begins: int) -> pl.Data
     """Daily or live rows for whole merchants, whose transactions are in order of merchant and time."""
     tables = []
     for parts in parts_of(prepared):
-        history = History.empty(parts[0]["merchant"].n_unique())
+        history = MerchantHistory.empty(parts[0]["merchant"].n_unique())
         for part in parts:
             activity = read_activity(PreparedArrays.of_frame(part), history.last_txn_time)
             tables.append(table_of(part, history, activity, recipe, begins))

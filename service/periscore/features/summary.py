@@ -21,10 +21,10 @@ from periscore.features.prepared import PreparedArrays
 from periscore.features.record import AMOUNT_UNITS
 from periscore.features.rows import measured
 
-__all__ = ["FORMAT", "Rows", "daily_totals", "rows_since", "summarise"]
+__all__ = ["FORMAT", "MeasuredRows", "daily_totals", "rows_since", "summarise"]
 
 
-class Rows(NamedTuple):
+class MeasuredRows(NamedTuple):
     """In order of merchant and time. `values` has a column for each of `FEATURES`.
 
     `money` has the sales, refunds and payouts of the last 30 days, and `unpriced` counts that
@@ -52,7 +52,7 @@ def rows_since(
     begins: int,
     since: Whole,
     live: bool,
-) -> Rows:
+) -> MeasuredRows:
     """Each merchant's rows that a table would have from its time `since` on, and its latest.
 
     `begins` is the ledger's first day.
@@ -65,7 +65,7 @@ def rows_since(
     wanted[activity.last] = True
     at = wanted.nonzero()[0]
     features, mcc, money = measured(history, activity, at, begins)
-    return Rows(
+    return MeasuredRows(
         merchant=activity.merchant[at],
         time=activity.time[at],
         values=np.ascontiguousarray(features.T),

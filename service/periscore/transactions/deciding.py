@@ -7,10 +7,10 @@ from periscore.decisions.decision import Decision
 from periscore.engine import deciding
 from periscore.engine.job import Job
 from periscore.engine.live import Live
-from periscore.features.summary import Rows
-from periscore.transactions.assessment import money_at_risk
+from periscore.features.summary import MeasuredRows
 from periscore.transactions.flags import identify
 from periscore.transactions.merchant_batch import MerchantBatch
+from periscore.transactions.merchant_moment import money_at_risk
 from periscore.transactions.unsummarised import Unsummarised
 
 # Requests are let in after this many.
@@ -25,7 +25,7 @@ def unobserved(live: Live, jobs: Sequence[Job]) -> list[Decision]:
 async def decisions_on(
     batch: MerchantBatch,
     part: Unsummarised,
-    rows: Rows,
+    rows: MeasuredRows,
     chosen: list[int],
     decide: Callable[[Live, Sequence[Job]], list[Decision]] = unobserved,
 ) -> list[Decision]:

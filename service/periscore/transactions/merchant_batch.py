@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from periscore.merchants import store as merchant_store
 from periscore.transactions import pending, progress, store, unsummarised
-from periscore.transactions.assessment import Assessment
+from periscore.transactions.merchant_moment import MerchantMoment
 from periscore.transactions.progress import Progress
 from periscore.transactions.scoring_setup import ScoringSetup
 from periscore.transactions.setup_follower import read_state
@@ -33,7 +33,7 @@ class MerchantBatch:
     few: Unsummarised
     large: list[Progress] = field(default_factory=list)
     alerting: bool = False
-    assessment: Assessment | None = None
+    moment: MerchantMoment | None = None
 
 
 def read_batch(

@@ -8,7 +8,7 @@ from periscore.engine.job import Job
 from periscore.engine.live import Live
 from periscore.features.onboarding import TRADE
 from periscore.features.rows import FEATURES
-from periscore.features.summary import Rows
+from periscore.features.summary import MeasuredRows
 from periscore.inference.rows import Columns, Row
 from periscore.inference.values import Matrix, Value, readable
 from periscore.zones import SECOND
@@ -17,12 +17,12 @@ PLACES = {name: place for place, name in enumerate(FEATURES)}
 Attributes = Mapping[str, Any]
 
 
-def by_name(rows: Rows, row: int) -> dict[str, Value]:
+def by_name(rows: MeasuredRows, row: int) -> dict[str, Value]:
     cells = zip((*FEATURES, TRADE), (*readable(rows.values[row]), rows.mcc[row]), strict=True)
     return {name: cell for name, cell in cells if cell is not None}
 
 
-def cell(rows: Rows, row: int, name: str) -> float | None:
+def cell(rows: MeasuredRows, row: int, name: str) -> float | None:
     value = rows.values.item(row, PLACES[name])
     return None if math.isnan(value) else value
 
@@ -46,7 +46,7 @@ class ModelInputs:
 
     def jobs(
         self,
-        rows: Rows,
+        rows: MeasuredRows,
         chosen: list[int],
         merchants: Sequence[tuple[str, Attributes]],
         received: float,

@@ -31,7 +31,7 @@ class Lane(IntEnum):
     LARGE = 2
 
 
-class Feed(NamedTuple):
+class FeedState(NamedTuple):
     last_received: datetime | None
     pending: int
     oldest_pending: datetime | None
@@ -119,8 +119,8 @@ def remove(connection: Connection, entries: Sequence[int]) -> None:
     REMOVE.run(connection, [(entry,) for entry in entries])
 
 
-def feed(connection: Connection) -> Feed:
+def feed(connection: Connection) -> FeedState:
     first = select(pending.c.queued).order_by(pending.c.id).limit(MOST_COUNTED).subquery()
     count, oldest = connection.execute(select(func.count(), func.min(first.c.queued))).one()
     received = connection.scalar(select(ledger.c.last_received))
-    return Feed(received and from_micros(received), count, oldest and from_micros(oldest))
+    return FeedState(received and from_micros(received), count, oldest and from_micros(oldest))

@@ -13,7 +13,6 @@ from sqlalchemy import Connection
 from periscore.database.engine import DEADLINE_SECONDS, Database, DatabaseUnavailableError
 from periscore.engine.engine import Engine
 from periscore.transactions import unsummarised
-from periscore.transactions.assessment import Assessment
 from periscore.transactions.deciding import decisions_on, unobserved
 from periscore.transactions.flags import FlagRecorder
 from periscore.transactions.merchant_batch import (
@@ -23,6 +22,7 @@ from periscore.transactions.merchant_batch import (
     save,
     set_aside,
 )
+from periscore.transactions.merchant_moment import MerchantMoment
 from periscore.transactions.scoring_setup import ScoringSetup
 from periscore.transactions.setup_follower import SetupFollower
 from periscore.transactions.times import END, horizon
@@ -50,7 +50,9 @@ class MerchantScorer:
         if large := [merchant.merchant_id for merchant in batch.large]:
             await self._database.write(partial(set_aside, merchant_ids=large))
 
-    async def work_on_large(self, merchant_id: str, *, asked: bool = False) -> Assessment | None:
+    async def work_on_large(
+        self, merchant_id: str, *, asked: bool = False
+    ) -> MerchantMoment | None:
         async with self._turns.setdefault(merchant_id, asyncio.Lock()):
             batch = await self._read(partial(read_batch, merchant_ids=[merchant_id]))
             for merchant in batch.merchants:
@@ -65,11 +67,11 @@ class MerchantScorer:
                         break
                 if not part.merchants:
                     await self._database.write(partial(drop_if_empty, merchant=merchant))
-            return batch.assessment
+            return batch.moment
 
     async def check(
         self, merchant_id: str, database: Database, read_outcome: Callable[[Connection], T]
-    ) -> tuple[Assessment | None, T]:
+    ) -> tuple[MerchantMoment | None, T]:
         """Score one merchant now, whoever else has taken it, and read what its flags have led to.
 
         Entries leave the queue after their flags are stored. So if those that are left give no
@@ -85,13 +87,13 @@ class MerchantScorer:
         batch = await self._read(read, database)
         await self._score(batch, batch.few, asked=True)
         await self._score_the_rest(batch, asked=True)
-        if in_parts := batch.merchants and batch.assessment is None:
-            batch.assessment = await self.work_on_large(merchant_id, asked=True)
+        if in_parts := batch.merchants and batch.moment is None:
+            batch.moment = await self.work_on_large(merchant_id, asked=True)
         if in_parts or batch.alerting:
             outcomes.append(await database.read(read_outcome))
-        return batch.assessment, outcomes[-1]
+        return batch.moment, outcomes[-1]
 
-    async def at(self, merchant_id: str, until: int) -> Assessment | None:
+    async def at(self, merchant_id: str, until: int) -> MerchantMoment | None:
         """As of the last transaction up to `until`. Nothing is recorded."""
 
         def read(connection: Connection, setup: ScoringSetup) -> MerchantBatch:
@@ -103,7 +105,7 @@ class MerchantScorer:
         if not (part := batch.few).merchants:
             return None
         rows = await anyio.to_thread.run_sync(part.advance, batch.setup.recipe, batch.begins, [END])
-        return Assessment.of_last(rows, await decisions_on(batch, part, rows, [-1]))
+        return MerchantMoment.of_last(rows, await decisions_on(batch, part, rows, [-1]))
 
     async def _read(
         self,
@@ -164,7 +166,7 @@ class MerchantScorer:
         await self._flags.store(flags)
         if asked and part.whole:
             last = due or await decisions_on(batch, part, rows, [-1])
-            batch.assessment = Assessment.of_last(rows, last)
+            batch.moment = MerchantMoment.of_last(rows, last)
         if saving and part.whole:
             with suppress(DatabaseUnavailableError) if asked else nullcontext():
                 await self._database.write(partial(save, part=part, setup=setup), SLOW_DEADLINE)

@@ -18,7 +18,7 @@ from periscore.merchants import store as merchant_store
 from periscore.merchants.store import Merchant
 from periscore.settings import Settings
 from periscore.transactions import erasure, pending, store, whole_merchants
-from periscore.transactions.assessment import Assessment
+from periscore.transactions.merchant_moment import MerchantMoment
 from periscore.transactions.queue_worker import QueueWorker
 from periscore.transactions.scoring import MerchantScorer
 from periscore.transactions.scoring_setup import ScoringSetup
@@ -63,16 +63,16 @@ class Ledger:
     def feeds_the_model(self) -> bool:
         return self.setup.live is not None
 
-    async def check(self, merchant_id: str) -> tuple[Assessment | None, Merchant]:
+    async def check(self, merchant_id: str) -> tuple[MerchantMoment | None, Merchant]:
         """A merchant and its standing, after every transaction that has been acknowledged."""
         standing = partial(merchant_store.read, merchant_id=merchant_id)
         return await self._scoring.check(merchant_id, self._requests, standing)
 
-    async def current(self, merchant_id: str) -> Assessment | None:
-        assessment, _ = await self.check(merchant_id)
-        return assessment
+    async def current(self, merchant_id: str) -> MerchantMoment | None:
+        moment, _ = await self.check(merchant_id)
+        return moment
 
-    async def at(self, merchant_id: str, moment: datetime) -> Assessment | None:
+    async def at(self, merchant_id: str, moment: datetime) -> MerchantMoment | None:
         return await self._scoring.at(merchant_id, to_micros(moment))
 
     async def recent_rows(self, days: int = 30) -> Sample:

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 
 from periscore.features.prepared import PreparedArrays
 from periscore.features.rows import HISTORY_DAYS
-from periscore.features.summary import FORMAT, Rows, rows_since, summarise
+from periscore.features.summary import FORMAT, MeasuredRows, rows_since, summarise
 from periscore.inference.recipe import Recipe
 from periscore.transactions import progress, store
 from periscore.transactions.progress import Checkpoint, Progress
@@ -46,7 +46,7 @@ class Unsummarised:
     def prepared(self, recipe: Recipe) -> PreparedArrays:
         return PreparedArrays.of_cells(self.records, recipe)
 
-    def advance(self, recipe: Recipe, begins: int, since: Sequence[int]) -> Rows:
+    def advance(self, recipe: Recipe, begins: int, since: Sequence[int]) -> MeasuredRows:
         """Each merchant's rows from its `since` on, and its latest. Some get new checkpoints."""
         prepared = self.prepared(recipe)
         summaries = [merchant.base.summary for merchant in self.merchants]

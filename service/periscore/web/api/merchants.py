@@ -17,7 +17,7 @@ from periscore.inference.reasons import Reason
 from periscore.inference.values import number
 from periscore.merchants import store
 from periscore.merchants.standing import StandingName
-from periscore.transactions.assessment import Assessment
+from periscore.transactions.merchant_moment import MerchantMoment
 from periscore.transactions.service import Ledger
 from periscore.web.api import bodies
 from periscore.web.api.guard import Admin, needs
@@ -92,22 +92,22 @@ class PayoutCheck(BaseModel):
     reasons: list[Reason] = Field([], description="For a flagged merchant, or with `explain`.")
 
 
-UNASSESSED = {
+WITHOUT_MOMENT = {
     name: f.default for name, f in PayoutCheck.model_fields.items() if not f.is_required()
 }
 
 
-async def assessed(
-    assessment: Assessment, explainer: Explainer, *, explain: bool
+async def moment_fields(
+    moment: MerchantMoment, explainer: Explainer, *, explain: bool
 ) -> dict[str, Any]:
     fields = {
-        "as_of": assessment.as_of,
-        "degraded": assessment.degraded,
-        "money_at_risk": assessment.money_at_risk,
-        "not_paid_out": assessment.not_paid_out,
+        "as_of": moment.as_of,
+        "degraded": moment.degraded,
+        "money_at_risk": moment.money_at_risk,
+        "not_paid_out": moment.not_paid_out,
     }
-    if (decision := assessment.decision) is None:
-        return fields | {"features": assessment.features}
+    if (decision := moment.decision) is None:
+        return fields | {"features": moment.features}
     reasons, columns = decision.reasons, decision.scorer.columns
     if reasons is None and (explain or decision.flagged):
         reasons = await explainer.of_row(decision.scorer, decision.row)
@@ -137,8 +137,8 @@ async def check_merchant(
     # Asking for each part as a dependency would add a tenth to the time.
     started, parts = time.perf_counter(), request.state
     ledger: Ledger = parts.ledger
-    assessment, merchant = await ledger.check(merchant_id)
-    if assessment is None and not await parts.database.read(
+    moment, merchant = await ledger.check(merchant_id)
+    if moment is None and not await parts.database.read(
         partial(store.get, merchant_id=merchant_id)
     ):
         raise NotFoundError("Nothing is known of this merchant.")
@@ -147,9 +147,9 @@ async def check_merchant(
         "name": merchant.name,
         "attributes": merchant.attributes,
         "notice": ledger.notice,
-        **UNASSESSED,
+        **WITHOUT_MOMENT,
         "degraded": [] if ledger.feeds_the_model else ["model"],
-        **(await assessed(assessment, parts.explainer, explain=explain) if assessment else {}),
+        **(await moment_fields(moment, parts.explainer, explain=explain) if moment else {}),
     }
     parts.counters.latency["/merchants"].observe(time.perf_counter() - started)
     return Response(bodies.encode(answer), media_type="application/json")

@@ -13,13 +13,13 @@ from periscore.database.tables.merchants import holds, merchant_terms, merchants
 from periscore.database.tables.rules import changes
 from periscore.database.tables.webhooks import outbox
 from periscore.database.upserts import put
-from periscore.merchants.store import lock_merchants
+from periscore.merchants.store import erasure_mark, lock_merchants
 
 
 def erase(connection: Connection, merchant_id: str) -> bool:
     """False if there was nothing to erase.
 
-    Only the id and the time stay, so that a decision which is still on its way is dropped.
+    Only a digest of the id and the time stay, so that a decision which is still on its way is dropped.
     """
     lock_merchants(connection, [merchant_id])
     own = of_merchant(connection, merchant_id)
@@ -32,11 +32,10 @@ def erase(connection: Connection, merchant_id: str) -> bool:
         delete(changes).where(
             changes.c.target == merchant_id,
             changes.c.subject.in_(ABOUT_A_MERCHANT),
-            changes.c.action != "erased",
         ),
     ]
     erased = sum(connection.execute(statement).rowcount for statement in statements)
     connection.execute(delete(merchants).where(merchants.c.id == merchant_id))
-    put(connection, merchants, [{"id": merchant_id, "erased_at": now()}])
+    put(connection, merchants, [{"id": erasure_mark(merchant_id), "erased_at": now()}])
     counts.update(connection, [], own)
     return erased > 0

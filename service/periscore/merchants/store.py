@@ -1,8 +1,9 @@
 """SQL for merchants: their names, onboarding facts and standing."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from hashlib import sha256
 from typing import Any, NamedTuple
 from zlib import crc32
 
@@ -29,8 +30,10 @@ LABELLED_FRAUD = exists().where(
     labels.c.taken_back_at.is_(None),
     labels.c.reinstated_at.is_(None),
 )
-STATES = select(*merchants.c["id", "standing", "alert_id", "hold_id", "erased_at"])
+STATES = select(*merchants.c["id", "standing", "alert_id", "hold_id"])
 STATES = STATES.add_columns(LABELLED_FRAUD.label("labelled_fraud")).where(AMONG)
+FOUND = Statement("SELECT id FROM given JOIN merchants USING (id)", given="id text")
+ERASED = select(merchants.c.id, merchants.c.erased_at).where(AMONG)
 ADD_TERMS = Statement(
     "INSERT INTO merchant_terms SELECT * FROM given WHERE true ON CONFLICT DO NOTHING",
     given="merchant_id text, term text",
@@ -132,9 +135,23 @@ def add_terms(connection: Connection, terms: Mapping[str, Collection[str]]) -> N
     ADD_TERMS.run(connection, sorted((id_, term) for id_, own in terms.items() for term in own))
 
 
+def erasure_mark(merchant_id: str) -> str:
+    """What stands for an erased merchant. Only someone who has the id can recognise it."""
+    return f"erased-{sha256(merchant_id.encode()).hexdigest()[:32]}"
+
+
+def erasure_times(connection: Connection, merchant_ids: Iterable[str]) -> dict[str, datetime]:
+    """When each of these that was ever erased last was."""
+    marked = {erasure_mark(id_): id_ for id_ in merchant_ids}
+    marks = [mark for (mark,) in FOUND.run(connection, [(mark,) for mark in marked])]
+    found = connection.execute(ERASED, {"ids": marks}).all() if marks else []
+    return {marked[mark]: erased_at for mark, erased_at in found if erased_at}
+
+
 def states(connection: Connection, merchant_ids: Collection[str]) -> dict[str, State]:
-    return {
-        row.id: State(Standing.of(*row[:4]), row.erased_at, row.labelled_fraud)
+    erased = erasure_times(connection, merchant_ids)
+    return {id_: State(Standing.of(id_), at, False) for id_, at in erased.items()} | {
+        row.id: State(Standing.of(*row[:4]), erased.get(row.id), row.labelled_fraud)
         for row in connection.execute(STATES, {"ids": list(merchant_ids)})
     }
 

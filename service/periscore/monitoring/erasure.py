@@ -3,18 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from periscore.database.engine import lock
-from periscore.database.statements import Statement
-from periscore.database.tables.merchants import merchants
+from periscore.merchants.store import erasure_times
 from periscore.monitoring import daily_scores, drift_rows, shadow_days
 
 # Whoever writes to monitoring's tables holds this, so totals stay in step with their rows.
 LOCK = ["monitoring"]
-ERASED = Statement(
-    "SELECT id FROM given JOIN merchants USING (id) WHERE erased_at IS NOT NULL", given="id text"
-)
 
 
 def erase(connection: Connection, merchant_id: str) -> None:
@@ -28,7 +24,5 @@ def erase(connection: Connection, merchant_id: str) -> None:
 def begin_writing(connection: Connection, merchant_ids: Iterable[str]) -> dict[str, float]:
     """Take the lock, and say for each merchant up to when it was erased, or 0."""
     lock(connection, LOCK)
-    ids = [id_ for (id_,) in ERASED.run(connection, [(id_,) for id_ in merchant_ids])]
-    query = select(merchants.c.id, merchants.c.erased_at).where(merchants.c.id.in_(ids))
-    erased = connection.execute(query).all() if ids else []
-    return defaultdict(float, {merchant_id: at.timestamp() for merchant_id, at in erased})
+    erased = erasure_times(connection, merchant_ids)
+    return defaultdict(float, {merchant_id: at.timestamp() for merchant_id, at in erased.items()})

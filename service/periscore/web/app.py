@@ -56,7 +56,7 @@ def create_app(settings: Settings, deferred_model: str | None = None) -> FastAPI
     )
     app.state.draining = False
     app.add_middleware(Admission, refusal=dashboard.refusal)
-    app.routes[:0] = scoring.ROUTES  # first, as routes are tried in order
+    app.routes[:0] = [*scoring.ROUTES, merchants.CHECK]  # first, as routes are tried in order
     app.include_router(transactions.router, max_body_size=MAX_BATCH_BYTES)
     # A merchant's id may hold slashes, so the routes that end in one come last.
     for module in (scoring, holds, merchants, alerts, rules, operations, metrics):
@@ -68,7 +68,7 @@ def create_app(settings: Settings, deferred_model: str | None = None) -> FastAPI
             title=app.title,
             version=__version__,
             description=DESCRIPTION,
-            routes=[*scoring.DOCUMENTED_ROUTES, *app.routes],
+            routes=[*scoring.DOCUMENTED_ROUTES, merchants.DOCUMENTED_CHECK, *app.routes],
         )
         return app.openapi_schema
 

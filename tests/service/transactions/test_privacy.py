@@ -1,3 +1,5 @@
+from hashlib import sha256
+
 from sqlalchemy import select, update
 
 from periscore.database.tables import metadata
@@ -29,9 +31,15 @@ def test_erasing_leaves_only_the_record_that_it_was_done(stores, live_bundle, tm
         for _ in range(2):
             assert app.http.delete(f"/merchants/{shop}").status_code == 204
         app.settle()
-        assert tables_naming(app, shop) == {"changes", "merchants"}
+        assert tables_naming(app, shop) == set()
+        assert tables_naming(app, sha256(shop.encode()).hexdigest()[:32]) == {
+            "changes",
+            "merchants",
+        }
         assert tables_naming(app, "Secret") == set()
-        assert not any(b"Secret" in file.read_bytes() for file in tmp_path.rglob("*.db*"))
+        files = b"".join(file.read_bytes() for file in tmp_path.rglob("*.db*"))
+        assert b"Secret" not in files
+        assert shop.encode() not in files
         assert app.http.get(f"/merchants/{shop}").status_code == 404
         assert app.http.get("/changes").json()["items"][0]["action"] == "erased"
         assert check(app, other)["money_at_risk"] == 120

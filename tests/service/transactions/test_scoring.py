@@ -34,6 +34,14 @@ def test_an_attack_opens_an_alert_without_anyone_asking(fed):
     assert "20" in answer["reasons"][0]["text"]
 
 
+def test_a_check_explains_an_ordinary_merchant_only_when_asked(fed):
+    send(fed, [payment(shop := merchant(), amount=40_000)])
+    assert check(fed, shop)["reasons"] == []
+    assert check(fed, shop, explain="true")["reasons"][0]["feature"] == "volume_24h"
+    refusal = fed.http.get(f"/merchants/{shop}?explain=maybe")
+    assert (refusal.status_code, refusal.json()["errors"][0]["field"]) == (422, "explain")
+
+
 def test_a_check_right_after_an_attack_already_shows_its_alert(fed):
     shop = merchant()
     send(fed, trading(shop, 10))
@@ -56,6 +64,7 @@ def test_an_attack_that_is_over_when_it_arrives_is_still_found(fed, late):
     assert (answer["flagged"], answer["standing"]) == (False, "review")
 
 
+@pytest.mark.slow
 def test_a_file_that_never_stops_arriving_is_scored_all_the_same(fed):
     def send_table(items):
         rows = [list(item.values()) for item in items]
@@ -166,6 +175,7 @@ def test_a_merchant_that_cannot_be_scored_holds_up_no_other(fed, monkeypatch):
     eventually(lambda: end_leases(fed) or fed.alerts(broken))
 
 
+@pytest.mark.slow
 def test_a_large_merchant_is_read_in_parts_and_gives_the_same_answer(fed, monkeypatch):
     small, large = merchant(), merchant()
     sent = [*trading(small, 100, 2), *card_testing(small, ago(hours=30))]

@@ -7,7 +7,9 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
 from pydantic import AfterValidator, BaseModel, Field, StrictBool, StrictInt
+from starlette.routing import Route
 
 from periscore.access.principal import Scope
 from periscore.engine.explainer import Explainer
@@ -20,7 +22,7 @@ from periscore.merchants.standing import StandingName
 from periscore.transactions.merchant_moment import MerchantMoment
 from periscore.transactions.service import Ledger
 from periscore.web.api import bodies
-from periscore.web.api.guard import Admin, needs
+from periscore.web.api.guard import Admin, authorise, needs
 from periscore.web.api.ids import MerchantId
 from periscore.web.api.problems import documented
 from periscore.web.api.schemas import Body
@@ -121,21 +123,17 @@ async def moment_fields(
     }
 
 
-@router.get(
-    PATH,
-    response_model=PayoutCheck,
-    responses=documented(404, 422),
-    dependencies=[needs(Scope.SCORE)],
-)
-async def check_merchant(
-    request: Request, merchant_id: MerchantId, explain: bool = False
-) -> Response:
-    """Check a merchant before a payout.
+class CheckRequest(BaseModel):
+    merchant_id: Name
+    explain: bool = False
 
-    The answer reflects every transaction that was acknowledged before the call, or else is 503.
-    """
-    # Asking for each part as a dependency would add a tenth to the time.
+
+async def check_merchant(request: Request) -> Response:
+    """A plain Starlette route, like `/score`, since a payout waits for it."""
     started, parts = time.perf_counter(), request.state
+    await authorise(request, Scope.SCORE)
+    asked = CheckRequest.model_validate({**request.query_params, **request.path_params})
+    merchant_id, explain = asked.merchant_id, asked.explain
     ledger: Ledger = parts.ledger
     moment, merchant = await ledger.check(merchant_id)
     if moment is None and not await parts.database.read(
@@ -153,6 +151,25 @@ async def check_merchant(
     }
     parts.counters.latency["/merchants"].observe(time.perf_counter() - started)
     return Response(bodies.encode(answer), media_type="application/json")
+
+
+def documented_check(merchant_id: MerchantId, explain: bool = False) -> None:
+    """Check a merchant before a payout.
+
+    The answer reflects every transaction that was acknowledged before the call, or else is 503.
+    """
+
+
+CHECK = Route(PATH, check_merchant, methods=["GET"])
+DOCUMENTED_CHECK = APIRoute(
+    PATH,
+    documented_check,
+    name=CHECK.name,
+    response_model=PayoutCheck,
+    responses=documented(404, 422),
+    tags=router.tags,
+    dependencies=[needs(Scope.SCORE)],
+)
 
 
 @router.put(

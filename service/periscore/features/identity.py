@@ -29,7 +29,7 @@ def with_refund_ids(rows: pl.DataFrame) -> pl.DataFrame:
 
 def merged(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
     """The transactions in some merchants' rows. `order` is a row's place in the files."""
-    rows = rows.with_columns(pl.lit(0, pl.UInt32).alias(NUMBER))
+    rows = without_returns(rows, account).with_columns(pl.lit(0, pl.UInt32).alias(NUMBER))
     if "id" not in rows.columns:
         rows = without_overlap(rows, account)
     else:
@@ -49,6 +49,18 @@ def merged(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
     if "refunded" in rows.columns:
         rows = with_refunded_parts(rows, account)
     return rows.drop("stage", "step", "source", "order")
+
+
+def without_returns(rows: pl.DataFrame, account: Account) -> pl.DataFrame:
+    """A dispute that was won, or a payout that bounced, may come back with the opposite sign."""
+    moved = pl.col("type").is_in(["dispute", "payout"])
+    key = ["source", "merchant", "type", "amount"]
+    taken = rows.filter(moved, pl.col("negative")).select(key)
+    back = rows.filter(moved, ~pl.col("negative")).join(taken, key, "semi")
+    if len(back):
+        account.skip("money that came back", len(back))
+        rows = rows.join(back, "order", "anti", maintain_order="left")
+    return rows.drop("negative")
 
 
 def without_overlap(rows: pl.DataFrame, account: Account) -> pl.DataFrame:

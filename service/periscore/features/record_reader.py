@@ -34,7 +34,7 @@ ROW = "periscore_row"
 
 
 class RecordReader:
-    """Beside the record's fields, a row has its `stage` and `step`, and any `refunded` part."""
+    """Beside the record's fields, a row has its `stage`, `step` and sign, and any `refunded` part."""
 
     def __init__(self, table: Table, layout: FileLayout, account: Account) -> None:
         zone_named(layout.timezone)
@@ -130,4 +130,4 @@ def with_types(rows: pl.DataFrame) -> pl.DataFrame:
         kind = pl.when(is_sale).then(payment).when(only_refund).then(refund).otherwise(kind)
         amount = pl.when(only_refund).then(part).otherwise(amount)
     kind = pl.when((kind == payment) & (amount < 0)).then(refund).otherwise(kind)
-    return rows.with_columns(type=kind, amount=amount.abs())
+    return rows.with_columns(type=kind, amount=amount.abs(), negative=(amount < 0).fill_null(False))

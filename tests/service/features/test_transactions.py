@@ -249,3 +249,9 @@ def test_the_account_adds_up_and_no_two_records_share_an_identity(cells):
     assert account.rows - account.skipped.total() + account.refunded_parts == len(found)
     assert account.transactions == found.n_unique(["merchant_id", "id", "type"]) == len(found)
     assert account.volumes.total() == found["amount"].sum() * 10_000
+
+
+@pytest.mark.parametrize("kind", ["dispute", "payout"])
+def test_money_that_came_back_is_never_counted_as_more(kind):
+    mirrored = rows(type=[kind] * 3, amount=[-40, 40, 7], time=at(1, 2, 3))
+    assert kinds(mirrored) == [(kind, "approved", 7), (kind, "approved", 40)]

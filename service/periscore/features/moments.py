@@ -60,7 +60,8 @@ class Instants:
         carried: Whole = (
             summed[earlier.merchant.searchsorted(merchant, "right")] - summed[first_period]
         )
-        return carried + fresh[np.array([self._first, self.last + 1])] - fresh[first]
+        added: Whole = fresh[np.array([self._first, self.last + 1])] - fresh[first]
+        return carried + added
 
 
 def thinned(earlier: Periods, activity: Activity) -> Whole:

@@ -20,7 +20,7 @@ from periscore.zones import SECOND, zone_named
 
 Text = Annotated[str, msgspec.Meta(max_length=MAX_TEXT)]
 Amount = Annotated[float, msgspec.Meta(ge=-LARGEST_AMOUNT, le=LARGEST_AMOUNT)]
-TYPE_CODES = {name: code for code, name in enumerate(TYPES)}
+TYPE_CODES: dict[str, int] = {name: code for code, name in enumerate(TYPES)}
 NO_PAYER = frozenset(NULL_MARKERS)
 TIME_FORM = "must be an RFC 3339 time with its offset, such as 2027-01-02T15:04:05Z, or a date"
 DATE_LENGTH = len("2027-01-02")

@@ -12,14 +12,18 @@ from periscore.merchants import holds
 from periscore.rules import store as rules
 from periscore.transactions.scoring_setup import ScoringSetup, StoredChoices
 
+# Changes may commit out of order, so the highest id alone could miss one.
 STATE = Statement(
-    """SELECT coalesce(first_time, 0), coalesce((SELECT max(id) FROM changes), 0)
-    + coalesce((SELECT max(id) FROM rollouts), 0) + coalesce(length(currency), 0) FROM ledger"""
+    """SELECT coalesce(first_time, 0), coalesce(length(currency), 0)
+    + coalesce((SELECT max(id) FROM rollouts), 0) + (
+        SELECT CAST(coalesce(sum(id), 0) AS bigint)
+        FROM (SELECT id FROM changes ORDER BY id DESC LIMIT 32) AS latest
+    ) FROM ledger"""
 )
 
 
 def read_state(connection: Connection) -> tuple[int, int]:
-    """The ledger's first time, and a number that grows when the model or a choice changes."""
+    """The ledger's first time, and a number that differs once the model or a choice has."""
     state: tuple[int, int] = STATE.run(connection)[0]
     return state
 

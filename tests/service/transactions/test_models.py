@@ -3,12 +3,13 @@
 import pytest
 
 from periscore.database.tables.decisions import decisions
+from periscore.database.tables.rules import changes
 from periscore.features.rows import FEATURES, feature_names
 from periscore.inference.manifest import Feature
 from periscore.inference.recipe import Recipe
 from periscore.inference.scorer import threshold
 from periscore.merchants import holds
-from periscore.transactions import scoring_setup
+from periscore.transactions import scoring_setup, setup_follower
 from tests.support.bundles import shop_bundle
 from tests.support.ledger import (
     RECIPE,
@@ -132,6 +133,15 @@ def test_a_new_rule_and_a_new_hold_rate_reach_merchants_that_send_nothing_more(f
     with fresh.database() as connection:
         holds.set_rate(connection, 1e-4, actor="admin")
     assert check(fresh, "flagged")["payouts"] == "hold"
+
+
+def test_a_change_is_noticed_though_a_later_one_committed_first(connection):
+    def state_after(number):
+        change = {"id": number, "at": ago(), "actor": "ann", "subject": "rule", "action": "added"}
+        connection.execute(changes.insert(), change)
+        return setup_follower.read_state(connection)
+
+    assert state_after(1002) != state_after(1001)
 
 
 def test_a_released_hold_is_not_put_back_by_checking_again(fresh):

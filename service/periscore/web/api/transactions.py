@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -81,6 +82,20 @@ def split(field: str, array: msgspec.Raw, limit: int) -> list[msgspec.Raw]:
         raise FieldError(field, error.reason) from None
 
 
+@lru_cache(maxsize=32)
+def row_decoder(columns: tuple[str, ...]) -> msgspec.json.Decoder[Any]:
+    """It gives objects with a transaction's attributes, straight from arrays in this order."""
+    row = msgspec.defstruct(
+        "Row",
+        [(name, FIELDS[name].type) for name in columns],
+        namespace=dict.fromkeys(FIELDS.keys() - set(columns)),
+        array_like=True,
+        forbid_unknown_fields=True,
+        gc=False,
+    )
+    return msgspec.json.Decoder(row, strict=False)
+
+
 def row_reader(sent: SentTransactions) -> Callable[[msgspec.Raw], Transaction]:
     columns = [bodies.decode_item(name) for name in split("columns", sent.columns, len(FIELDS))]
     if not all(isinstance(name, str) and name in FIELDS for name in columns) or len(
@@ -90,7 +105,16 @@ def row_reader(sent: SentTransactions) -> Callable[[msgspec.Raw], Transaction]:
     if absent := [name for name, field in FIELDS.items() if field.required and name not in columns]:
         raise FieldError("columns", f"must include {absent[0]}")
 
+    decode: Callable[[msgspec.Raw], Transaction] = row_decoder(tuple(columns)).decode
+
     def read(row: msgspec.Raw) -> Transaction:
+        try:
+            return decode(row)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return read_by_name(row)
+
+    def read_by_name(row: msgspec.Raw) -> Transaction:
+        """Slower, and its errors name their field."""
         cells = bodies.decode_item(row)
         if not isinstance(cells, list) or len(cells) != len(columns):
             raise FieldError("rows", f"each must be an array of {len(columns)} values")

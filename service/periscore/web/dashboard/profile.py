@@ -22,7 +22,7 @@ from periscore.merchants.holds import Hold
 from periscore.merchants.standing import Standing
 from periscore.monitoring.store import highs_of
 from periscore.registry import store as registry
-from periscore.transactions.assessment import Assessment
+from periscore.transactions.merchant_moment import MerchantMoment
 from periscore.transactions.service import Ledger
 from periscore.web.dashboard.activity import Activity, read_activity
 from periscore.web.dashboard.evidence import Evidence
@@ -53,7 +53,7 @@ class Profile:
     holds: list[Hold]
     highs: dict[date, High]
     activity: Activity | None
-    current: Assessment | None
+    current: MerchantMoment | None
     model_names: dict[str, str]
 
     @property
@@ -106,7 +106,7 @@ def merchant_version(standing: Standing, own_alerts: list[Alert], own_labels: li
     return f"{standing.hold} {standing.alert} {verdicts} {findings}"
 
 
-async def assess(ledger: Ledger, merchant_id: str) -> Assessment | None:
+async def assess(ledger: Ledger, merchant_id: str) -> MerchantMoment | None:
     """A page is still of use without the merchant's current state."""
     with suppress(UnavailableError):
         return await ledger.current(merchant_id)
@@ -117,7 +117,7 @@ def read_profile(
     connection: Connection,
     merchant_id: str,
     recipe: Recipe,
-    current: Assessment | None,
+    current: MerchantMoment | None,
     evidence: Evidence | None,
 ) -> Profile:
     """The hourly chart and the top payers are those around the time of the `evidence`."""

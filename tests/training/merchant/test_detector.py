@@ -63,11 +63,13 @@ def test_a_live_table_needs_no_options_and_gets_a_promise_per_merchant(labelled,
     assert summary(labelled.bundle)[1].startswith("Expected to catch")
 
 
-def test_on_later_days_it_is_good_imperfect_and_keeps_its_promise(labelled, tables):
+def test_on_later_days_it_is_good_imperfect_and_within_its_own_interval(labelled, tables):
     figures = assess(labelled, tables[1]).figures
     assert figures.merchants.caught.low > 3 * figures.merchants.honest_alerted.high
     assert figures.merchants.caught.value < 0.97
-    assert figures.merchants.honest_alerted.low < 0.02 < figures.merchants.honest_alerted.high
+    expected, real = labelled.manifest.validation.honest_alerted, figures.merchants.honest_alerted
+    assert expected.low < real.value < expected.high
+    assert "Too few merchants to promise" in labelled.manifest.training.warnings[0]
     assert not figures.warnings
 
 

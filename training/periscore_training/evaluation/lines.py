@@ -1,32 +1,10 @@
 """An evaluation's figures in words, for the terminal and the report."""
 
-from collections.abc import Callable
-from functools import partial
-
-from periscore.inference.manifest import Estimate
-from periscore.wording import count, duration, percent
+from periscore.wording import count, percent
 from periscore_training.evaluation.comparison import Comparison
+from periscore_training.evaluation.estimates import in_hours, in_percent, in_points, with_interval
 from periscore_training.evaluation.figures import Figures
 from periscore_training.evaluation.merchants import MerchantFigures
-
-
-def with_interval(estimate: Estimate | None, spell: Callable[[float], str]) -> str:
-    if estimate is None:
-        return "unknown"
-    value, low, high = (spell(number) for _, number in estimate)
-    return f"{value} (95% interval {low} to {high})"
-
-
-def in_percent(estimate: Estimate | None, digits: int = 0) -> str:
-    return with_interval(estimate, partial(percent, digits=digits))
-
-
-def in_hours(estimate: Estimate | None) -> str:
-    return with_interval(estimate, lambda hours: duration(hours * 3600))
-
-
-def in_points(estimate: Estimate) -> str:
-    return with_interval(estimate, lambda share: f"{share * 100:+.1f}")
 
 
 def merchant_facts(figures: MerchantFigures) -> dict[str, str]:

@@ -6,7 +6,7 @@ from periscore.inference.bundle import Bundle
 from periscore.inference.manifest import Manifest
 from periscore.inference.scorer import threshold
 from periscore.wording import count, percent
-from periscore_training.evaluation.lines import in_hours, in_percent
+from periscore_training.evaluation.estimates import in_hours, in_percent
 
 MAX_NAMES = 8
 

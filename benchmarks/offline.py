@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 
 import polars as pl
 
@@ -31,7 +32,7 @@ def timed(name, *command):
 
 
 def train(options):
-    imports = "import torch, lightgbm, onnx"
+    imports = "import torch, lightgbm, onnx" + (", onnxscript" if find_spec("onnxscript") else "")
     subprocess.run([sys.executable, "-c", imports], check=True)  # so that the disk is not timed
     timed(f"`{imports}`", sys.executable, "-c", imports)
     for shape in options.shapes:

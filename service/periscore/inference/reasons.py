@@ -45,7 +45,7 @@ def probe(scorer: Scorer, rows: Matrix) -> tuple[NDArray[np.intp], Matrix]:
     probes[traded] = probes[traded][..., ::-1]
     scores = scorer.graph(probes.reshape(-1, width)).reshape(probes.shape[:3])
     apart = scores[:, 0] - scores[:, 1]
-    return columns, (apart[:, :1] - apart[:, 1:]) / np.float32(2)
+    return columns, (apart[:, :1] - apart[:, 1:]) * np.float32(0.5)
 
 
 def effects(scorer: Scorer, row: Matrix) -> Matrix:

@@ -2,6 +2,7 @@
 
 import argparse
 import random
+import re
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -50,7 +51,7 @@ def tables(bodies, size):
     return [batch | {"columns": list(bodies[0]["features"])} for batch in batches(items, size)]
 
 
-def peers(postgres, redis, seconds):
+def peers(postgres, redis, seconds, count):
     """The median of interleaved rounds. Peers get the category as its code, already looked up."""
     bundle, bodies = bundle_for(FEATURES), requests()
     columns = library.load(bundle).columns
@@ -74,7 +75,7 @@ def peers(postgres, redis, seconds):
         }
         time.sleep(2)  # MLServer listens before its model is loaded
         rounds = {name: [] for name in targets}
-        for warm_up in [True] + [False] * ROUNDS:
+        for warm_up in [True] + [False] * count:
             for name, target in targets.items():
                 busy = wrk(*target, CONNECTIONS, 1 if warm_up else seconds, service.key)
                 if not warm_up:
@@ -126,7 +127,7 @@ def shapes(postgres, redis, seconds, only):
     }
     heading("Requests", "Rows/s", "p99 under load", "p50 at 1 connection", "Memory")
     for name, case in cases.items():
-        if only not in name:
+        if not re.search(only, name):
             continue
         rows, merchants, features = (
             case.get("rows", 1),
@@ -197,10 +198,11 @@ if __name__ == "__main__":
         "part", nargs="?", default="peers", choices=["peers", "shapes", "mixed", "soak"]
     )
     parser.add_argument("--seconds", type=int, default=6, help="the length of one measurement")
-    parser.add_argument("--only", default="", help="only the shapes whose names contain this")
+    parser.add_argument("--rounds", type=int, default=ROUNDS, help="of the peers")
+    parser.add_argument("--only", default="", help="only the shapes whose names match this")
     options = parser.parse_args()
     parts = {
-        "peers": peers,
+        "peers": partial(peers, count=options.rounds),
         "shapes": partial(shapes, only=options.only),
         "mixed": mixed,
         "soak": soak,

@@ -85,14 +85,13 @@ class RedisStore:
             self._last_loss,
             *[value for swap in swaps for value in swap[1:]],
         )
-        replies: list[bytes | int] | None
         try:
             replies = await self._call(("EVALSHA", SWAP_DIGEST, *arguments), meanwhile)
         except NoScriptError:
             replies = await self._call(("EVAL", SWAP, *arguments))
         if replies is None:
             raise ReopenError
-        return replies
+        return list(replies)
 
     async def delete(self, key: str) -> None:
         if not self._connection.is_connected:

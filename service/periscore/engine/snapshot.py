@@ -11,6 +11,7 @@ from periscore.access.principal import Scope
 from periscore.database.engine import database_url
 from periscore.files import replacing
 from periscore.registry import store as registry
+from periscore.registry.rollout import Rollout
 from periscore.rules import store as rule_store
 from periscore.rules.rule import Rule
 from periscore.settings import Settings
@@ -18,7 +19,7 @@ from periscore.settings import Settings
 
 class Snapshot(BaseModel):
     keys: dict[str, tuple[str, list[Scope]]]
-    rollout: registry.Rollout
+    rollout: Rollout
     models: list[str]
     columns: list[str]
     rules: list[Rule] = []

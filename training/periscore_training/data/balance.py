@@ -36,4 +36,5 @@ def fraud_draw(frauds: Rows, rng: np.random.Generator) -> NDArray[np.intp]:
     order = np.lexsort((frauds.day, place))
     cumulative = np.cumsum(1 / counts[place[order]])
     steps = (np.arange(len(frauds)) + rng.random()) / len(frauds) * cumulative[-1]
-    return order.take(np.searchsorted(cumulative, steps))
+    drawn: NDArray[np.intp] = order[np.searchsorted(cumulative, steps)]
+    return drawn

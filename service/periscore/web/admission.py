@@ -2,12 +2,13 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from starlette import types
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
+from starlette.routing import Route
 
 from periscore.web.api.guard import identify
 from periscore.web.api.problems import Problem, as_problem
@@ -27,12 +28,19 @@ def overloaded() -> Problem:
 
 
 class Admission:
-    """`refusal` renders a problem, so that the dashboard can show its own as pages."""
+    """`refusal` renders a problem, so that the dashboard can show its own as pages.
+
+    A POST to one of the `busiest` routes goes straight to it, past the middleware that it does not need.
+    """
 
     def __init__(
-        self, app: types.ASGIApp, refusal: Callable[[types.Scope, Problem], Response]
+        self,
+        app: types.ASGIApp,
+        refusal: Callable[[types.Scope, Problem], Response],
+        busiest: Sequence[Route],
     ) -> None:
         self._app, self._refusal = app, refusal
+        self._busiest = {(route.path, "POST"): route.app for route in busiest}
         # Strangers have slots of their own, so that they cannot crowd out callers with keys.
         self._requests = Counter[bool]()
         self._held = 0
@@ -73,7 +81,8 @@ class Admission:
 
         self._requests[public] += 1
         try:
-            await self._app(scope, receive_within_memory, send)
+            app = self._busiest.get((path, scope["method"]), self._app)
+            await app(scope, receive_within_memory, send)
         finally:
             self._requests[public] -= 1
             self._held -= size

@@ -1,5 +1,6 @@
 """Assembling the ASGI app."""
 
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -9,6 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.openapi.utils import get_openapi
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from uvicorn.middleware.proxy_headers import ProxyHeadersMiddleware
 
 from periscore import __version__, worker
 from periscore.settings import Settings
@@ -55,7 +57,10 @@ def create_app(settings: Settings, deferred_model: str | None = None) -> FastAPI
         ),
     )
     app.state.draining = False
-    app.add_middleware(Admission, refusal=dashboard.refusal)
+    # The last one added is the first to be passed.
+    proxies = os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1")
+    app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=proxies)  # type: ignore[arg-type]
+    app.add_middleware(Admission, refusal=dashboard.refusal, busiest=scoring.ROUTES)
     app.routes[:0] = [*scoring.ROUTES, merchants.CHECK]  # first, as routes are tried in order
     app.include_router(transactions.router, max_body_size=MAX_BATCH_BYTES)
     # A merchant's id may hold slashes, so the routes that end in one come last.

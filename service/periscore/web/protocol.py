@@ -1,7 +1,7 @@
 """uvicorn's HTTP protocol, with the limits on slow and endless requests that it lacks."""
 
 import asyncio
-from typing import Any
+from typing import Any, cast
 
 import httptools
 import orjson
@@ -38,6 +38,32 @@ class DecliningUpgrades(httptools.HttpRequestParser):
                 self.head_without_offer = b""
 
 
+class JoinedWrites:
+    """A transport that sends an answer's head together with its body, to save a system call."""
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport, self._head = transport, b""
+        self.is_closing = transport.is_closing
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
+
+    def write(self, data: bytes) -> None:
+        if not self._head and data.startswith(STATUS_LINE[200]):
+            self._head = data
+        else:
+            data, self._head = self._head + data, b""
+            self._transport.write(data)
+
+    def flush(self) -> None:
+        if self._head and not self.is_closing():
+            self.write(b"")
+
+    def close(self) -> None:
+        self.flush()
+        self._transport.close()
+
+
 class GuardedProtocol(HttpToolsProtocol):
     """One slow timer a connection, so that a request pays for none."""
 
@@ -46,7 +72,8 @@ class GuardedProtocol(HttpToolsProtocol):
     _ticks = _bytes = 0
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
+        self._writes = JoinedWrites(transport)
+        super().connection_made(cast(asyncio.Transport, self._writes))
         self.parser: DecliningUpgrades = DecliningUpgrades(self)
         self.parser.set_dangerous_leniencies(lenient_data_after_close=True)  # as uvicorn's own
         self._patience = self.app_state["settings"].read_timeout_seconds
@@ -82,6 +109,10 @@ class GuardedProtocol(HttpToolsProtocol):
             return
         self._reading, self._in_headers, self._ticks, self._bytes = False, True, 0, 0
         super().on_message_complete()
+
+    def on_response_complete(self) -> None:
+        self._writes.flush()  # an answer to HEAD has no body
+        super().on_response_complete()
 
     def _tick(self) -> None:
         self._timer = self.loop.call_later(TICK_SECONDS, self._tick)

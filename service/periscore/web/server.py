@@ -98,6 +98,7 @@ def run(settings: Settings, deferred_model: str | None, host: str, port: int, wo
             lifespan="on",
             log_config=None,
             access_log=False,
+            proxy_headers=False,  # the app does this, where it matters
             server_header=False,
             timeout_worker_healthcheck=STARTUP_SECONDS,
             timeout_keep_alive=KEEP_ALIVE_SECONDS,

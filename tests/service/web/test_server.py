@@ -166,3 +166,8 @@ def test_abandoned_batches_stop_explaining(strict, redis_server):
         assert " 200 " in raw(strict, b"GET /healthz HTTP/1.1\r\nhost: x\r\n\r\n")
     assert strict.http.post("/score/batch", content=body).is_success
     assert finished() == before + 1
+
+
+@pytest.mark.parametrize("ending", [b"", b"connection: close\r\n"])
+def test_an_answer_without_a_body_is_sent(strict, ending):
+    assert " 200 " in raw(strict, b"HEAD /static/theme.css HTTP/1.1\r\nhost: x\r\n%b\r\n" % ending)

@@ -9,16 +9,13 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from pydantic import ValidationError
 from starlette.requests import Request
-from starlette.responses import Response
 
-from periscore.access.principal import Scope
 from periscore.engine.job import Binder, Job, bind
 from periscore.engine.live import Live
 from periscore.errors import FieldError
 from periscore.monitoring.store import already_scored
 from periscore.web.api import bodies
 from periscore.web.api.answers import answer, explained
-from periscore.web.api.guard import authorise
 from periscore.web.api.problems import Problem, as_problem
 from periscore.web.api.schemas import MAX_BATCH_ROWS, MAX_MEMBERS, BatchItem, TableItem
 
@@ -119,11 +116,8 @@ class Batch:
             )
 
 
-async def score_batch(request: Request) -> Response:
-    started, parts = time.perf_counter(), request.scope["state"]
-    await authorise(request, Scope.SCORE)
-    envelope = bodies.decode(await request.body(), envelope_decoder)
-    batch = Batch(request, parts["follower"].require_live(), envelope)
+async def score_batch(request: Request, body: bytes) -> bytes:
+    live = request.scope["state"]["follower"].require_live()
+    batch = Batch(request, live, bodies.decode(body, envelope_decoder))
     await batch.run()
-    parts["counters"].latency["/score/batch"].observe(time.perf_counter() - started)
-    return Response(bodies.encode({"items": batch.answers}), media_type="application/json")
+    return bodies.encode({"items": batch.answers})

@@ -9,14 +9,15 @@ from collections.abc import Callable
 from fastapi import APIRouter
 from fastapi.routing import APIRoute
 from starlette.requests import Request
-from starlette.responses import Response
 from starlette.routing import Route
 
 from periscore.access.principal import Scope
-from periscore.engine.job import bind
+from periscore.engine.job import Job, bind
+from periscore.engine.live import Live
 from periscore.web.api import bodies
 from periscore.web.api.answers import answer, explained
-from periscore.web.api.guard import authorise, needs
+from periscore.web.api.endpoint import ScoringEndpoint
+from periscore.web.api.guard import needs
 from periscore.web.api.ids import MerchantId
 from periscore.web.api.problems import documented
 from periscore.web.api.schemas import (
@@ -34,18 +35,20 @@ ERRORS = documented(400, 413, 422)
 router = APIRouter(tags=["Scoring"], dependencies=[needs(Scope.SCORE)])
 
 
-async def score(request: Request) -> Response:
-    started, parts = time.perf_counter(), request.scope["state"]
-    await authorise(request, Scope.SCORE)
-    body, live = await request.body(), parts["follower"].require_live()
+def accept(live: Live, body: bytes) -> tuple[Job, bool]:
+    """The job, and whether it asks for reasons. The parsed body is freed while it is still warm."""
     sent = ScoreRequest.model_validate(bodies.decode(body))
-    job = bind(sent, live.bind, time.time())
+    return bind(sent, live.bind, time.time()), sent.explain
+
+
+async def score(request: Request, body: bytes) -> bytes:
+    parts = request.scope["state"]
+    live = parts["follower"].require_live()
+    job, explain = accept(live, body)
     if job.ignored:
         parts["counters"].ignored.inc(len(job.ignored))
     (decision,) = await parts["engine"].score(live, [job])
-    reply = bodies.encode(await explained(request, decision) if sent.explain else answer(decision))
-    parts["counters"].latency["/score"].observe(time.perf_counter() - started)
-    return Response(reply, media_type="application/json")
+    return bodies.encode(await explained(request, decision) if explain else answer(decision))
 
 
 @router.put("/merchants/{merchant_id:id}/features", responses=ERRORS)
@@ -69,8 +72,11 @@ def documented_score_batch(body: BatchRequest) -> None:
 
 
 ROUTES = [
-    Route("/score", score, methods=["POST"], max_body_size=bodies.MAX_BODY_BYTES),
-    Route("/score/batch", score_batch, methods=["POST"], max_body_size=bodies.MAX_BATCH_BYTES),
+    Route(path, ScoringEndpoint(work), methods=["POST"], name=work.__name__, max_body_size=limit)
+    for path, work, limit in (
+        ("/score", score, bodies.MAX_BODY_BYTES),
+        ("/score/batch", score_batch, bodies.MAX_BATCH_BYTES),
+    )
 ]
 # Only for the OpenAPI document, which leaves plain routes out.
 SIGNATURES: list[Callable[..., None]] = [documented_score, documented_score_batch]

@@ -12,8 +12,8 @@ env: {}
 # Used when autoscaling is off. Each replica runs one worker, which can use one core.
 replicas: 2
 resources:
-  requests: { cpu: "1", memory: 384Mi }
-  limits: { memory: 768Mi }
+  requests: { cpu: "1", memory: 512Mi }
+  limits: { memory: 1536Mi }
 
 autoscaling:
   enabled: true

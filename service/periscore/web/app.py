@@ -59,7 +59,7 @@ def create_app(settings: Settings, deferred_model: str | None = None) -> FastAPI
     app.state.draining = False
     # The last one added is the first to be passed.
     proxies = os.environ.get("FORWARDED_ALLOW_IPS", "127.0.0.1")
-    app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=proxies)  # type: ignore[arg-type]
+    app.add_middleware(ProxyHeadersMiddleware, trusted_hosts=proxies)
     app.add_middleware(Admission, refusal=dashboard.refusal, busiest=scoring.ROUTES)
     app.routes[:0] = [*scoring.ROUTES, merchants.CHECK]  # first, as routes are tried in order
     app.include_router(transactions.router, max_body_size=MAX_BATCH_BYTES)

@@ -3,16 +3,9 @@
 import lightgbm
 import polars as pl
 
+from benchmarks.workloads import FEW_LABELS
+
 NOT_FEATURES = ("merchant_id", "date", "time", "label", "periscore_listed")
-SETTINGS = {
-    "n_estimators": 300,
-    "learning_rate": 0.03,
-    "num_leaves": 8,
-    "colsample_bytree": 0.3,
-    "reg_lambda": 10,
-    "min_child_weight": 0.1,
-    "max_delta_step": 1,
-}
 
 
 def matrix(rows):
@@ -20,6 +13,6 @@ def matrix(rows):
 
 
 def peer_scores(trial, seed):
-    trees = lightgbm.LGBMClassifier(**SETTINGS, random_state=seed, n_jobs=1, verbose=-1)
+    trees = lightgbm.LGBMClassifier(**FEW_LABELS, random_state=seed, n_jobs=1, verbose=-1)
     trees.fit(matrix(trial.train), trial.train["label"].to_numpy())
     return trees.booster_.predict(matrix(trial.test), raw_score=True, num_threads=1)

@@ -11,6 +11,7 @@ from benchmarks.merchants.protocols import real_accounts, simulated
 from periscore.features.frauds import FraudList
 from periscore.tables.reader import Table
 from periscore_training.evaluation.outcomes import MERCHANT, moments
+from periscore_training.options import DEFAULT_ALERT_RATE
 
 EVERYWHERE = ("real", "simulated", "extended")
 
@@ -83,6 +84,9 @@ def run(job, source, seed):
     found = {}
     if job.options is None:
         scores = peer_scores(trial, seed)
+        if job.table == "live" and trial.monthly:
+            flagged = pl.Series("flagged", scores > trial.threshold(scores, DEFAULT_ALERT_RATE))
+            found["alerted"] = alerted_by_group(trial, flagged)
     else:
         model = periscore_training.train(
             training_rows(job, trial, source), seed=seed, **job.options

@@ -39,9 +39,11 @@ class Trial:
             .agg(pl.col("score").max().fill_null(-np.inf))
         )
 
+    def threshold(self, scores, rate):
+        return self.honest(scores)["score"].quantile(1 - rate, "higher")
+
     def outcomes(self, scores):
-        threshold = self.honest(scores)["score"].quantile(1 - self.rate, "higher")
-        flags = self.scored(scores).filter(pl.col("score") > threshold)
+        flags = self.scored(scores).filter(pl.col("score") > self.threshold(scores, self.rate))
         return outcomes(self.starts, flags, self.money)
 
     def result(self, scores):

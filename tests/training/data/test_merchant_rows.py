@@ -10,6 +10,7 @@ from periscore.errors import PeriscoreError
 from periscore.inference.recipe import Recipe
 from periscore.tables.reader import Table
 from periscore.tables.writer import write_table
+from periscore_training.data.balance import fraud_draw
 from periscore_training.data.dataset import read_dataset
 from periscore_training.data.descriptions import with_descriptions
 from periscore_training.data.fingerprints import fingerprints, trained_share
@@ -113,3 +114,10 @@ def test_tables_that_were_made_in_different_ways_are_refused(tmp_path):
     )
     with pytest.raises(PeriscoreError, match=r"different settings \(timezone\)"):
         read_dataset([a, b], Options())
+
+
+def test_a_fraud_that_follows_honest_trade_is_drawn_more_from_its_later_rows():
+    _, frauds = read(merchant_days(2, 100))
+    drawn = frauds[fraud_draw(frauds, frauds.merchant == 0, np.random.default_rng(0))]
+    late = drawn.day >= frauds.day.min() + 50
+    assert [late[drawn.merchant == own].sum() for own in np.unique(frauds.merchant)] == [75, 50]

@@ -28,13 +28,21 @@ def ordinary_draw(
     return rng.permutation(chosen)
 
 
-def fraud_draw(frauds: Rows, rng: np.random.Generator) -> NDArray[np.intp]:
-    """As many rows again, with an equal share for each merchant."""
+def fraud_draw(
+    frauds: Rows, diluted: NDArray[np.bool_], rng: np.random.Generator
+) -> NDArray[np.intp]:
+    """As many rows again, with an equal share for each merchant.
+
+    Where a fraud is `diluted` by the honest trade before it, its first rows show little of it, and
+    would teach that such trade is fraud. So that merchant's rows weigh more the later they come.
+    """
     _, place, counts = np.unique(frauds.merchant, return_inverse=True, return_counts=True)
-    if not len(frauds) or not np.ptp(counts):
+    if not len(frauds) or not (np.ptp(counts) or diluted.any()):
         return np.arange(len(frauds))
     order = np.lexsort((frauds.day, place))
-    cumulative = np.cumsum(1 / counts[place[order]])
+    place = place[order]
+    weight = 1 + diluted[order] * (np.arange(len(place)) - place.searchsorted(place))
+    cumulative = np.cumsum(weight / np.bincount(place, weight)[place])
     steps = (np.arange(len(frauds)) + rng.random()) / len(frauds) * cumulative[-1]
     drawn: NDArray[np.intp] = order[np.searchsorted(cumulative, steps)]
     return drawn

@@ -131,7 +131,9 @@ def split_rows(schema: Schema, rows: Rows, promise: Promise, rng: np.random.Gene
     folds = np.full(len(frauds), -1)
     if len(merchants) >= FOLDS:
         folds[learned] = rng.permutation(len(merchants))[place] % FOLDS
-    learned = learned[fraud_draw(frauds[learned], rng)]
+    diluted = np.isin(frauds.merchant, rows.merchant[~rows.since_fraud])
+    diluted &= is_measured(schema.features) and rows.dated
+    learned = learned[fraud_draw(frauds[learned], diluted[learned], rng)]
     ordinary = rows[ordinary_draw(rows, fitted, rng)[:MAX_FITTED_ROWS]]
     fitted_months, honest, untainted = ordinary, None, spared[~rows.of_fraudulent_merchant[spared]]
     if not obstacle(schema, rows):

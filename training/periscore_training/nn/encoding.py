@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from periscore.inference.manifest import Feature
 from periscore.inference.values import Matrix
-from periscore_training.nn.layers import column_quantiles
+from periscore_training.nn.layers import column_quantiles, steady_log1p
 
 # Numbers grow logarithmically beyond this share of their usual distance from the median.
 LINEAR_REACH = 0.5
@@ -96,10 +96,8 @@ class Encoder(nn.Module):
         known = 1 - missing.float()
         numbers, categories, rare = self.widen(raw.masked_fill(missing, 0.0)).split(self.sizes, 1)
         distance = ((numbers - self.centre) / self.reach).clamp(-FARTHEST, FARTHEST)
-        # onnxruntime's float32 logarithm rounds by a row's position, and later layers amplify that.
-        squashed = distance.abs().double().log1p().float()
         parts = [
-            distance.sign() * squashed,
+            distance.sign() * steady_log1p(distance.abs()),
             (categories == self.codes).float(),
             (rare == rare).float(),  # noqa: PLR0124 - ones, in a form that exports to one node
         ]

@@ -63,6 +63,11 @@ def in_chunks(function: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
     return result
 
 
+def steady_log1p(values: Tensor) -> Tensor:
+    """In float32, onnxruntime's logarithm rounds by a row's position, which later layers amplify."""
+    return values.double().log1p().float()
+
+
 def column_quantiles(rows: Tensor, levels: Sequence[float]) -> Tensor:
     """A row for each level. NumPy sorts far faster than PyTorch, and in place."""
     ordered = rows.cpu().numpy().T.copy()

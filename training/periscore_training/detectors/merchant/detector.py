@@ -14,6 +14,7 @@ from periscore_training.detectors.choice import Detector, Preset, train_detector
 from periscore_training.detectors.merchant.channel import Channel, Evidence
 from periscore_training.detectors.merchant.extremes import WATCHED, Extremes
 from periscore_training.detectors.merchant.groups import new_merchants, outer_quarters
+from periscore_training.detectors.merchant.norms import Norms
 from periscore_training.detectors.merchant.settings import MerchantSettings
 from periscore_training.detectors.merchant.surprises import (
     Change,
@@ -26,23 +27,34 @@ from periscore_training.options import Options
 
 
 class Learned(Detector):
-    """What the labels teach: to `auto` from all the features, and to `patterns` from the surprises."""
+    """What the labels teach: to `auto` from all the features, and to `patterns` from the surprises.
+
+    It is a weighted mean, so that a merchant with no past, which `auto` judges alone, scores as high.
+    """
 
     def __init__(
         self, general: Detector, patterns: Patterns, change: Change, settings: MerchantSettings
     ) -> None:
         super().__init__()
         self.general, self.patterns, self.change = general, patterns, change
-        self.pattern_weight, self.change_weight = settings.pattern_weight, settings.change_weight
+        self.settings = settings
 
-    def _blend(self, general: Tensor, patterns: Tensor, change: Tensor) -> Tensor:
-        return general + self.pattern_weight * patterns + self.change_weight * change
+    def _blend(self, raw: Tensor, general: Tensor, patterns: Tensor) -> Tensor:
+        settings = self.settings
+        with_past = (
+            settings.general_weight * general
+            + settings.pattern_weight * patterns
+            + settings.change_weight * self.change(raw)[:, None]
+        )
+        blend: Tensor = general + self.change.surprises.has_past(raw) * (with_past - general)
+        return blend
 
     def members(self, raw: Tensor) -> Tensor:
-        return self._blend(self.general.members(raw), self.patterns(raw), self.change(raw)[:, None])
+        return self._blend(raw, self.general.members(raw), self.patterns(raw))
 
     def forward(self, raw: Tensor) -> Tensor:
-        return self._blend(self.general(raw), self.patterns(raw).mean(1), self.change(raw))
+        patterns = self.patterns(raw).mean(1, keepdim=True)
+        return self._blend(raw, self.general(raw)[:, None], patterns).view(-1)
 
 
 class MerchantDetector(Detector):
@@ -91,7 +103,8 @@ def train_merchant_detector(
     if places(features, WATCHED):
         others.append(Evidence(Extremes(features, split.fitted_months), extremes_share, everyone))
     if (surprises := Surprises(features)).features:
-        change = Change(surprises).to(run.rng.device)
+        norms = Norms(features, surprises.features, run.ordinary)
+        change = Change(surprises, norms).to(run.rng.device)
         others.append(Evidence(change, 1 - share - extremes_share, everyone, groups))
         if labelled:
             patterns = train_patterns(run, change, settings.patterns, options.hidden_fraud)

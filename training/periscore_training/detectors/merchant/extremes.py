@@ -1,19 +1,19 @@
 """Merchants far beyond anything ordinary on some one measure. No label has a say in this."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from periscore.inference.manifest import Feature
-from periscore.inference.values import Matrix
 from periscore_training.data.dataset import Rows
 from periscore_training.data.measured import places
 from periscore_training.data.months import Months
 from periscore_training.detectors.merchant.channel import tail_share
-from periscore_training.detectors.merchant.groups import Membership, new_merchants, trades
+from periscore_training.detectors.merchant.groups import Membership, levels, new_merchants, trades
+from periscore_training.nn.layers import steady_log1p
 
 WATCHED = (
     # These need no past, so they cover a merchant's first day.
@@ -24,18 +24,8 @@ WATCHED = (
 )
 # A measure's bound is passed in this share of ordinary merchant-months, and in at least this many.
 BEYOND_BOUND, BOUND_CASES = 0.01, 20
-# A group of this many merchant-months gets half of its own level, and half of everyone's.
-HALF_TRUST = 10
-
-
-def levels(peaks: Matrix, groups: NDArray[np.bool_]) -> Matrix:
-    """How far each group's median lies from that of all. Groups are taken out one after another."""
-    rest, found = peaks - np.median(peaks, axis=0), np.zeros((groups.shape[1], peaks.shape[1]))
-    for group, own in enumerate(groups.T):
-        if count := own.sum():
-            found[group] = np.median(rest[own], axis=0) * count / (count + HALF_TRUST)
-            rest[own] -= found[group]
-    return found.astype(np.float32)
+# A new merchant has no record to speak for it, and no past to be compared with.
+NEW_MERCHANTS_BOUND = 0.5
 
 
 class Extremes(nn.Module):
@@ -52,15 +42,15 @@ class Extremes(nn.Module):
         raw, months = torch.from_numpy(ordinary.values), Months(ordinary)
         peaks = months.peaks(self._sizes(raw).numpy())
         members = months.peaks(self.membership(raw).numpy())
-        self.register_buffer("levels", torch.from_numpy(levels(peaks, members > 0)))
+        self.register_buffer("levels", torch.from_numpy(levels(peaks, members > 0, np.median)))
         level = 1 - tail_share(BEYOND_BOUND, BOUND_CASES, len(peaks))
         bounds = np.quantile(peaks - members @ self.levels.numpy(), level, axis=0)
         self.register_buffer("bounds", torch.from_numpy(bounds).float())
+        self.levels[len(trades(features)) :] += math.log(NEW_MERCHANTS_BOUND)
 
     def _sizes(self, raw: Tensor) -> Tensor:
         values = raw.index_select(1, self.watched)
-        # onnxruntime's float32 logarithm rounds by a row's position.
-        return values.masked_fill(values.isnan(), 0.0).relu().double().log1p().float()
+        return steady_log1p(values.masked_fill(values.isnan(), 0.0).relu())
 
     def forward(self, raw: Tensor) -> Tensor:
         bounds = torch.addmm(self.bounds, self.membership(raw), self.levels)

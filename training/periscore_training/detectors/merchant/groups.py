@@ -1,17 +1,22 @@
 """Groups of merchants, each told by one column: a trade, an age or a size."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from periscore.inference.manifest import Feature
+from periscore.inference.values import Matrix
 from periscore_training.data.dataset import Rows
 from periscore_training.data.measured import AGE, NEW_DAYS, SIZES, TRADE, places
 from periscore_training.data.months import Months
+
+# A group of this many cases gets half of its own level, and half of everyone's.
+HALF_TRUST = 10
 
 
 class Group(NamedTuple):
@@ -41,6 +46,16 @@ def outer_quarters(features: Sequence[Feature], ordinary: Rows) -> list[Group]:
             small, large = np.quantile(sizes, [0.25, 0.75]).tolist()
             groups += [Group(place, -math.inf, small), Group(place, large, math.inf)]
     return groups
+
+
+def levels(values: Matrix, groups: NDArray[np.bool_], middle: Callable[..., Matrix]) -> Matrix:
+    """How far each group's middle lies from that of all. Groups are taken out one after another."""
+    rest, found = values - middle(values, axis=0), np.zeros((groups.shape[1], values.shape[1]))
+    for group, own in enumerate(groups.T):
+        if count := own.sum():
+            found[group] = middle(rest[own], axis=0) * count / (count + HALF_TRUST)
+            rest[own] -= found[group]
+    return found.astype(np.float32)
 
 
 class Membership(nn.Module):

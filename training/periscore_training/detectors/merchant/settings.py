@@ -10,7 +10,7 @@ from periscore_training.nn.learner import LearnerSettings
 class PatternSettings:
     """The loss is logistic, as if there were `rarity` ordinary rows for each fraud."""
 
-    learner: LearnerSettings = LearnerSettings(hidden=12, bins=0)
+    learner: LearnerSettings = LearnerSettings(hidden=24, bins=0)
     rarity: float = 1000.0
     l2: float = 0.02
     learning_rate: float = 0.03
@@ -29,11 +29,14 @@ class MerchantSettings:
     """
 
     # Gaps in the measures say that a merchant is new or quiet, so the trees seldom see made-up ones.
-    forest: ForestSettings = ForestSettings(column_share=0.15, whole_share=0.8)
+    forest: ForestSettings = ForestSettings(
+        rounds=200, leaves=4, l2=5.0, column_share=0.15, whole_share=0.8
+    )
     network_weight: float = 0.2
     patterns: PatternSettings = PatternSettings()
-    pattern_weight: float = 0.7
-    change_weight: float = 0.2
+    general_weight: float = 0.55
+    pattern_weight: float = 0.3
+    change_weight: float = 0.16
     labels_share: float = 0.935
     half_trust: float = 1.0
     imad_share: float = 0.02

@@ -10,6 +10,7 @@ from torch.nn.functional import softplus
 from periscore.features.catalogue import WINDOWED
 from periscore.inference.manifest import Feature
 from periscore_training.detectors.auto.suspects import trusted
+from periscore_training.detectors.merchant.norms import Norms
 from periscore_training.detectors.merchant.settings import PatternSettings
 from periscore_training.detectors.run import TrainingRun
 from periscore_training.nn.layers import anneal, descend, in_chunks
@@ -44,16 +45,23 @@ class Surprises(nn.Module):
         values = raw.index_select(1, self.places)
         return values.masked_fill(values.isnan(), 0.0)
 
+    def has_past(self, raw: Tensor) -> Tensor:
+        """A column of 1 for each row that has any surprise, and 0 for the others."""
+        return 1 - raw.index_select(1, self.places).isnan().float().amin(1, keepdim=True)
+
 
 class Change(nn.Module):
-    """How many measures have moved, and how far. It needs no labels."""
+    """How many measures have moved, and how far. It needs no labels.
+
+    A merchant with no past is measured from the norms of its trade.
+    """
 
     floor: Tensor
     weights: Tensor
 
-    def __init__(self, surprises: Surprises) -> None:
+    def __init__(self, surprises: Surprises, norms: Norms) -> None:
         super().__init__()
-        self.surprises, features = surprises, surprises.features
+        self.surprises, self.norms, features = surprises, norms, surprises.features
         floor = [-math.inf if f.measure.name in EITHER_WAY else 0.0 for f in features]
         weights = [
             WEIGHTS.get(f.measure.name, 1) * WINDOW_WEIGHTS.get(f.window, 1) for f in features
@@ -62,7 +70,8 @@ class Change(nn.Module):
         self.register_buffer("weights", torch.tensor(weights, dtype=torch.float32))
 
     def forward(self, raw: Tensor) -> Tensor:
-        moved: Tensor = self.surprises(raw).maximum(self.floor) / MOST_COUNTED
+        distances = self.surprises(raw) + self.norms(raw) * (1 - self.surprises.has_past(raw))
+        moved: Tensor = distances.maximum(self.floor) / MOST_COUNTED
         return ((moved * moved).tanh() * self.weights).sum(1)
 
 

@@ -46,8 +46,9 @@ class Forest(nn.Module):
     def forward(self, raw: Tensor) -> Tensor:
         if not torch.onnx.is_in_onnx_export():
             return self.members(raw).mean(1)
-        trees = tree_attributes(self._boosters, self._columns.learned)
-        logit: Tensor = TreeEnsemble.apply(self._columns(raw), trees)  # type: ignore[no-untyped-call]
+        trees = tree_attributes(self._boosters, self._columns.learned, self._columns.width)
+        columns = self._columns(raw)
+        logit: Tensor = TreeEnsemble.apply(torch.cat([columns, -columns], 1), trees)  # type: ignore[no-untyped-call]
         return logit.view(-1) - float(np.mean(self._priors))
 
 

@@ -38,8 +38,8 @@ class TreeColumns(nn.Module):
         self.register_buffer("codes", encoder.codes)
         self.register_buffer("directions", principal_directions(self._numbers(sample), directions))
         self.has_levels, self.has_directions = len(levels) > 0, self.directions.shape[1] > 0
-        derived = len(levels) + self.directions.shape[1]
-        self.learned = [*numbers.tolist(), *range(encoder.features, encoder.features + derived)]
+        self.width = encoder.features + len(levels) + self.directions.shape[1]
+        self.learned = [*numbers.tolist(), *range(encoder.features, self.width)]
 
     def _numbers(self, raw: Tensor) -> Tensor:
         encoded: Tensor = self.encoder(raw)[0]

@@ -16,17 +16,26 @@ TYPES = {"nodes_modes": "s", "nodes_values": "f", "target_weights": "f"}
 
 
 def comparison(node: dict[str, Any]) -> tuple[float, bool]:
-    """The largest float32 that goes left at a split, and whether a missing value does."""
+    """The bound of a test that no missing value passes, and whether it is of the negated value.
+
+    Passing leads left, or right if negated. onnxruntime walks trees a quarter faster when none of
+    their nodes has a rule for missing values.
+    """
     threshold = min(max(node["threshold"], -LARGEST), LARGEST)
-    value = np.float32(threshold)
-    value = value if float(value) <= threshold else np.nextafter(value, np.float32("-inf"))
-    return float(value), node["default_left"] if node["missing_type"] == "NaN" else threshold >= 0
+    negated = node["default_left"] if node["missing_type"] == "NaN" else threshold >= 0
+    value = np.float32(-threshold if negated else threshold)
+    if (-float(value) <= threshold) if negated else (float(value) > threshold):
+        with np.errstate(over="ignore"):
+            value = np.nextafter(value, np.float32("-inf"))
+    return float(value), negated
 
 
-def tree_attributes(boosters: Sequence[lightgbm.Booster], columns: Sequence[int]) -> dict[str, Any]:
+def tree_attributes(
+    boosters: Sequence[lightgbm.Booster], columns: Sequence[int], width: int
+) -> dict[str, Any]:
     """The attributes of a `TreeEnsembleRegressor` that gives the boosters' mean.
 
-    `columns` gives, for each of the boosters' columns, its place in the node's input.
+    Its input is `width` columns and then their negations. `columns` has the places of the boosters'.
     """
     lists: dict[str, list[Any]] = defaultdict(list)
 
@@ -40,7 +49,7 @@ def tree_attributes(boosters: Sequence[lightgbm.Booster], columns: Sequence[int]
     for tree, root in enumerate(roots):
         nodes = [root]
         for number, node in enumerate(nodes):  # the list grows as children are found
-            column, mode, value, missing_passes, passed, failed = 0, "LEAF", 0.0, False, 0, 0
+            column, mode, value, passed, failed = 0, "LEAF", 0.0, 0, 0
             if "leaf_value" in node:
                 add(
                     "target",
@@ -50,17 +59,12 @@ def tree_attributes(boosters: Sequence[lightgbm.Booster], columns: Sequence[int]
                     weights=node["leaf_value"] / len(boosters),
                 )
             else:
-                column, mode = columns[node["split_feature"]], "BRANCH_LEQ"
-                value, missing_passes = comparison(node)
-                passed, failed = len(nodes), len(nodes) + 1
+                value, negated = comparison(node)
+                column, mode = columns[node["split_feature"]] + width * negated, "BRANCH_LEQ"
+                passed, failed = len(nodes) + negated, len(nodes) + 1 - negated
                 nodes += [node["left_child"], node["right_child"]]
             add("nodes", treeids=tree, nodeids=number, featureids=column, modes=mode, values=value)
-            add(
-                "nodes",
-                truenodeids=passed,
-                falsenodeids=failed,
-                missing_value_tracks_true=int(missing_passes),
-            )
+            add("nodes", truenodeids=passed, falsenodeids=failed)
     return {**lists, "n_targets": 1}
 
 

@@ -56,7 +56,11 @@ def add_history(connection, prefix, merchants, rows, days, payers):
     start = present() - days * DAY - HOUR
     shape = {"start": start, "step": days * DAY / rows, "rows": rows, "payers": payers}
     connection.execute(HISTORY, {"prefix": prefix, "merchants": merchants, **shape})
-    connection.execute("UPDATE ledger SET first_time = least(first_time, %s)", [start])
+    connection.execute(
+        "INSERT INTO ledger_days SELECT generate_series(%s::int, %s::int) ON CONFLICT DO NOTHING",
+        [start // DAY, present() // DAY],
+    )
+    connection.execute("UPDATE ledger SET first_day = least(first_day, %s)", [start // DAY])
     connection.execute("VACUUM ANALYZE transactions")
     names = [f"{prefix}{i}" for i in range(merchants)] if merchants > 1 else [prefix]
     connection.execute(

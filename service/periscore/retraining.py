@@ -20,8 +20,6 @@ from periscore.features.frauds import FraudList
 from periscore.features.layout import FileLayout
 from periscore.features.money import rates_for
 from periscore.features.onboarding import TAKEN, Onboarding
-from periscore.features.record import prepare
-from periscore.features.rows import feature_rows
 from periscore.features.table import TableOptions, finished
 from periscore.inference.frames import fold
 from periscore.inference.recipe import Recipe
@@ -99,11 +97,10 @@ def write_ledger_table(
             if not recipe.rates:
                 currencies.update(records["currency"].drop_nulls().unique())
                 only_currency(currencies)
-            rows = feature_rows(prepare(records, recipe), recipe, contents.begins(recipe))
+            rows = contents.rows_of(records, ids, recipe)
             if contents.complete_from:
                 rows = rows.filter(pl.col("time") >= contents.complete_from)
-            named = rows.with_columns(merchant=ids.gather(rows["merchant"]))
-            yield finished(named.rename({"merchant": ID}), options, recipe.timezone)
+            yield finished(rows, options, recipe.timezone)
             report("Building features", records["merchant"][-1] + 1, len(ids))
 
     write_table(tables(), out, None)

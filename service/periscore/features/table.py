@@ -65,12 +65,11 @@ def build_features(
                 attributes=options.onboarding.names if options.onboarding else (),
             )
         built = Built(warnings=list(unmatched(options, found.merchants)))
-        begins = to_clock(found.earliest, zone).dt.date().to_physical()[0]
 
         def rows_of(batch: pl.DataFrame) -> pl.DataFrame:
             first = batch[0, "merchant"]
             prepared = prepare(batch.with_columns(pl.col("merchant") - first), recipe)
-            rows = feature_rows(prepared, recipe, begins)
+            rows = feature_rows(prepared, recipe, found.begins)
             ids = found.merchants.gather(rows["merchant"] + first)
             rows = finished(rows.with_columns(merchant=ids).rename({"merchant": ID}), options, zone)
             built.frauds += int(rows[LABEL].sum()) if LABEL in rows.columns else 0

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import polars as pl
 
 from periscore.features.account import Account
+from periscore.features.beginning import beginning
 from periscore.features.currencies import symbol_meanings
 from periscore.features.identity import NUMBER, merged, with_stable_ids
 from periscore.features.layout import USUAL_LAYOUT, FileLayout, overlooked
@@ -18,6 +19,7 @@ from periscore.features.record_reader import RecordReader
 from periscore.inference.recipe import OPTIONAL_FIELDS
 from periscore.progress import Report, counted, silent
 from periscore.tables.reader import Table, TableError
+from periscore.zones import DAY
 
 # Rows are sorted out on disk into shares of about this many, and handed on in smaller batches.
 TRANSACTIONS_AT_ONCE, BATCHES_A_SHARE = 400_000, 4
@@ -29,7 +31,7 @@ class Sorted:
 
     merchants: pl.Series
     currencies: set[str]
-    earliest: pl.Series
+    begins: int
     batches: Iterator[pl.DataFrame]
 
 
@@ -77,7 +79,7 @@ class Transactions:
         """
         with TemporaryDirectory(prefix=".periscore-", dir=near) as scratch:
             parts: list[Path] = []
-            earliest, kept = [], 0
+            days, kept = set[int](), 0
             for batch in self._reader.batches():
                 hidden = [] if readable else [hashed(c) for c in batch if c.name in ("id", "payer")]
                 parts.append(Path(scratch, f"{len(parts)}.part"))
@@ -85,7 +87,7 @@ class Transactions:
                     *hidden, order=pl.int_range(kept, kept + len(batch), dtype=pl.Int64)
                 )
                 numbered.write_ipc(parts[-1], compression="lz4")
-                earliest.append(batch.select(pl.col("time").min()))
+                days.update((batch["time"].to_physical() // DAY).unique())
                 kept += len(batch)
                 report("Reading transactions", self.account.rows, self.table.rows)
             if not parts:
@@ -98,7 +100,7 @@ class Transactions:
             batches = self._batches(
                 counted(folders, stage, len(folders), report), symbols, readable=readable
             )
-            yield Sorted(merchants, currencies, pl.concat(earliest).min()["time"], batches)
+            yield Sorted(merchants, currencies, beginning(days), batches)
 
     def _batches(
         self, folders: Iterator[Path], symbols: dict[str, str | None], *, readable: bool

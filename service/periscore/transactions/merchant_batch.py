@@ -46,10 +46,9 @@ def read_batch(
             merchant.since = min(merchant.since, horizon())
             merchant.go_back_before(merchant.since)
     few = unsummarised.read_few(connection, merchants)
-    first_time, change = read_state(connection)
+    begins, change = read_state(connection)
     needed = setup.inputs and setup.inputs.reads_attributes
     attributes = merchant_store.attributes_of(connection, merchant_ids) if needed else {}
-    begins = unsummarised.first_day(first_time, setup.recipe)
     return MerchantBatch(setup, change, received, begins, merchants, attributes, few)
 
 

@@ -14,7 +14,7 @@ from periscore.transactions.scoring_setup import ScoringSetup, StoredChoices
 
 # Changes may commit out of order, so the highest id alone could miss one.
 STATE = Statement(
-    """SELECT coalesce(first_time, 0), coalesce(length(currency), 0)
+    """SELECT coalesce(first_day, 0), coalesce(length(currency), 0)
     + coalesce((SELECT max(id) FROM rollouts), 0) + (
         SELECT CAST(coalesce(sum(id), 0) AS bigint)
         FROM (SELECT id FROM changes ORDER BY id DESC LIMIT 32) AS latest
@@ -23,7 +23,7 @@ STATE = Statement(
 
 
 def read_state(connection: Connection) -> tuple[int, int]:
-    """The ledger's first time, and a number that differs once the model or a choice has."""
+    """The ledger's first day, and a number that differs once the model or a choice has."""
     state: tuple[int, int] = STATE.run(connection)[0]
     return state
 

@@ -5,10 +5,18 @@ from itertools import product, repeat
 from typing import Any, NamedTuple
 
 import polars as pl
-from sqlalchemy import Connection, delete
+from sqlalchemy import Connection, delete, select, update
 
 from periscore.database.statements import Statement
-from periscore.database.tables.transactions import checkpoints, pending, progress, transactions
+from periscore.database.tables.transactions import (
+    checkpoints,
+    days,
+    ledger,
+    pending,
+    progress,
+    transactions,
+)
+from periscore.features.beginning import beginning
 from periscore.features.record import RECORD, STATUS, STATUSES, TYPE, TYPES
 from periscore.transactions import pending as queue
 from periscore.transactions.sent import LedgerRow
@@ -29,8 +37,9 @@ APPEND = Statement(
     declined boolean, payer bigint, currency text, channel text, country text, mcc text""",
     sqlite=UPSERT.format(differs="IS NOT") + ", 1",
 )
-LOWER_FIRST_TIME = Statement(
-    "UPDATE ledger SET first_time = :earliest WHERE first_time IS NULL OR first_time > :earliest"
+ADD_DAYS = Statement(
+    "INSERT INTO ledger_days SELECT * FROM given WHERE true ON CONFLICT DO NOTHING",
+    given="day integer",
 )
 NOTE_ARRIVAL = Statement(
     "UPDATE ledger SET last_received = :now WHERE id = (SELECT id FROM ledger FOR UPDATE SKIP LOCKED)",
@@ -115,9 +124,15 @@ def append(connection: Connection, rows: Sequence[LedgerRow], lane: queue.Lane) 
     return sum(count for _, _, count in changed)
 
 
-def note_arrival(connection: Connection, earliest: int) -> None:
-    """It waits for another writer only if `earliest` is before all that the ledger has."""
-    LOWER_FIRST_TIME.run(connection, earliest=earliest)
+def note_days(connection: Connection, traded: Collection[int]) -> None:
+    """Writers take turns at the ledger's row, so the last of them sees every day."""
+    ADD_DAYS.run(connection, [(day,) for day in sorted(traded)])
+    connection.execute(select(ledger.c.id).with_for_update())
+    connection.execute(update(ledger).values(first_day=beginning(connection.scalars(select(days)))))
+
+
+def note_arrival(connection: Connection) -> None:
+    """It waits for no other writer."""
     NOTE_ARRIVAL.run(connection, now=present())
 
 

@@ -15,7 +15,7 @@ from periscore.transactions import progress, store
 from periscore.transactions.progress import Checkpoint, Progress
 from periscore.transactions.store import Cells, Span
 from periscore.transactions.times import END, HISTORY_AFTER, START
-from periscore.zones import DAY, SECOND, offsets_at
+from periscore.zones import DAY, SECOND
 
 # What the features of a merchant's last 48 hours rest on, in any zone, beside its first transaction.
 NEEDED = (HISTORY_DAYS + 2) * DAY + HISTORY_AFTER
@@ -29,10 +29,6 @@ FOLDED_AT_LEAST, SUMMARY_BYTES_A_ROW = 8, 2048
 def made_with(recipe: Recipe) -> int:
     """Summaries with the same number can stand in for each other."""
     return progress.number_for(FORMAT, recipe.timezone, recipe.rates)
-
-
-def first_day(first_time: int, recipe: Recipe) -> int:
-    return int(first_time + offsets_at(np.array([first_time]), recipe.timezone)[0]) // DAY
 
 
 @dataclass

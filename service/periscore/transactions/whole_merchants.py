@@ -14,10 +14,11 @@ from periscore.database.tables.transactions import ledger, pending, progress
 from periscore.features.record import prepare
 from periscore.features.rows import feature_rows
 from periscore.inference.recipe import OPTIONAL_FIELDS, Recipe
+from periscore.tables.roles import ID
 from periscore.transactions import store
 from periscore.transactions.store import Span
 from periscore.transactions.times import START, from_micros, present
-from periscore.transactions.unsummarised import NEEDED, PART, first_day
+from periscore.transactions.unsummarised import NEEDED, PART
 from periscore.zones import DAY
 
 BATCH, COUNTED_AT_ONCE = 100_000, 100
@@ -29,11 +30,13 @@ class Contents:
     """Rows before `complete_from` lack history that retention has dropped, and teach nothing."""
 
     merchant_ids: list[str]
-    first_time: int
+    begins: int
     complete_from: datetime | None
 
-    def begins(self, recipe: Recipe) -> int:
-        return first_day(self.first_time, recipe)
+    def rows_of(self, records: pl.DataFrame, names: pl.Series, recipe: Recipe) -> pl.DataFrame:
+        """The feature rows of one of `batches`, whose merchants have these names."""
+        rows = feature_rows(prepare(records, recipe), recipe, self.begins)
+        return rows.with_columns(merchant=names.gather(rows["merchant"])).rename({"merchant": ID})
 
 
 class Sample(NamedTuple):
@@ -49,11 +52,9 @@ def contents(connection: Connection, active_since: int = START) -> Contents:
         select(progress.c.merchant_id).where(progress.c.last_time >= active_since),
         select(pending.c.merchant_id),
     )
-    first_time, expired = connection.execute(
-        select(ledger.c.first_time, ledger.c.expired_before)
-    ).one()
+    begins, expired = connection.execute(select(ledger.c.first_day, ledger.c.expired_before)).one()
     complete_from = None if expired is None else from_micros(expired + NEEDED)
-    return Contents(sorted(connection.scalars(known)), first_time or 0, complete_from)
+    return Contents(sorted(connection.scalars(known)), begins or 0, complete_from)
 
 
 def batches(
@@ -100,9 +101,8 @@ def recent_rows(database: Database, recipe: Recipe, days: int) -> Sample:
     live = recipe.model_copy(update={"live": True, "fields": OPTIONAL_FIELDS})
     names, frames = pl.Series("merchant_id", chosen, pl.String), []
     for records in batches(database, chosen, since - NEEDED):
-        rows = feature_rows(prepare(records, live), live, active.begins(live))
-        rows = rows.filter(pl.col("time") >= from_micros(since))
-        frames.append(rows.with_columns(names.gather(rows["merchant"])).drop("merchant"))
+        rows = active.rows_of(records, names, live)
+        frames.append(rows.filter(pl.col("time") >= from_micros(since)))
     return Sample(pl.concat(frames) if frames else pl.DataFrame(), len(chosen), len(merchant_ids))
 
 

@@ -14,7 +14,7 @@ from periscore.transactions import currency, store
 from periscore.transactions.payers import PayerKey, agree_on_key
 from periscore.transactions.pending import Lane
 from periscore.transactions.sent import LedgerRow
-from periscore.transactions.times import END
+from periscore.zones import DAY
 
 # How often the time of the last arrival is written.
 NOTE_SECONDS = 5
@@ -28,7 +28,7 @@ class LedgerWriter:
     def __init__(self, settings: Settings, database: Database) -> None:
         self._settings, self._database = settings, database
         self._key: PayerKey | None = None
-        self._earliest, self._noted = END, 0.0
+        self._days, self._noted = set[int](), 0.0
         # Files leave connections free for live traffic and payout checks.
         self._files = asyncio.Semaphore(1 if database.embedded else FILES_AT_ONCE)
         self._loading, self._loaded = 0, -GAP_SECONDS
@@ -49,14 +49,16 @@ class LedgerWriter:
         """
         if not rows:
             return 0
-        earliest, now = min(row.time for row in rows), time.monotonic()
-        noting = earliest < self._earliest or now > self._noted + NOTE_SECONDS
+        new_days, now = {row.time // DAY for row in rows} - self._days, time.monotonic()
+        noting = now > self._noted + NOTE_SECONDS
         code = currency.most_usual(row.currency for row in rows) if adopting else None
 
         def write(connection: Connection) -> int:
             changed = store.append(connection, rows, lane)
+            if new_days:
+                store.note_days(connection, new_days)
             if noting:
-                store.note_arrival(connection, earliest)
+                store.note_arrival(connection)
             if code:
                 currency.adopt(connection, code)
             return changed
@@ -65,8 +67,9 @@ class LedgerWriter:
             changed = await self._database.write(
                 write, DEADLINE_SECONDS + len(rows) * SECONDS_A_ROW
             )
+        self._days |= new_days
         if noting:
-            self._earliest, self._noted = min(self._earliest, earliest), now
+            self._noted = now
         return changed
 
     @asynccontextmanager

@@ -23,11 +23,14 @@ ledger = Table(
     Column("id", Integer, primary_key=True, autoincrement=False),
     Column("payer_key", Text),
     Column("key_check", BigInteger),
-    Column("first_time", BigInteger),
+    Column("first_day", BigInteger),
     Column("last_received", BigInteger),
     Column("expired_before", BigInteger),
     Column("currency", Text),
 )
+
+# Every UTC day that ever had a transaction, counted from 1970. `ledger.first_day` follows from them.
+days = Table("ledger_days", metadata, Column("day", Integer, primary_key=True, autoincrement=False))
 
 # `type` is a place in `features.record.TYPES`. `earlier_time` is from before the last correction.
 transactions = Table(

@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from functools import partial
 from statistics import median
 
+import polars as pl
 from redis import Redis
 
 import periscore as library
@@ -49,6 +50,11 @@ def tables(bodies, size):
     """Batches that name their columns once."""
     items = [body | {"features": list(body["features"].values())} for body in bodies]
     return [batch | {"columns": list(bodies[0]["features"])} for batch in batches(items, size)]
+
+
+def arrow_tables(bodies, size):
+    table = pl.DataFrame(bodies, infer_schema_length=None)
+    return [part.write_ipc_stream(None).getvalue() for part in table.iter_slices(size)]
 
 
 def peers(postgres, redis, seconds, count):
@@ -122,6 +128,8 @@ def shapes(postgres, redis, seconds, only):
         "Batches of 1,000": {"bodies": batches(usual, 1000), "rows": 1000},
         "Tables of 100": {"bodies": tables(usual, 100), "rows": 100},
         "Tables of 1,000": {"bodies": tables(usual, 1000), "rows": 1000},
+        "Arrow tables of 100": {"bodies": arrow_tables(usual, 100), "rows": 100},
+        "Arrow tables of 1,000": {"bodies": arrow_tables(usual, 1000), "rows": 1000},
         "Two workers, sharing the cores with wrk": {"workers": 2},
         "A million merchants in the cache": {"bodies": anyone, "merchants": 1_000_000},
     }

@@ -1,15 +1,17 @@
--- wrk script. Arguments: a file of bodies, one a line; a bearer key; a number of merchants.
+-- wrk script. Arguments: a file of bodies, each after a line with its length; a bearer key;
+-- a number of merchants; a media type.
 -- A body that contains MERCHANT gets another merchant each time that it is sent.
 local bodies, ready, merchants, sent = {}, {}, 0, 0
 
 function init(args)
   wrk.method = "POST"
-  wrk.headers["Content-Type"] = "application/json"
+  wrk.headers["Content-Type"] = args[4]
   wrk.headers["Authorization"] = "Bearer " .. args[2]
   merchants = tonumber(args[3])
-  for line in io.lines(args[1]) do
-    bodies[#bodies + 1] = line
-    ready[#ready + 1] = wrk.format(nil, nil, nil, line)
+  local file = io.open(args[1], "rb")
+  for length in file:lines() do
+    bodies[#bodies + 1] = file:read(tonumber(length))
+    ready[#ready + 1] = wrk.format(nil, nil, nil, bodies[#bodies])
   end
 end
 

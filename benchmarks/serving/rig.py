@@ -10,6 +10,7 @@ from pathlib import Path
 
 import orjson
 
+from periscore.inference.frames import ARROW_STREAM
 from tests.support.servers import Postgres, Redis, children, eventually
 from tests.support.service import Service
 
@@ -44,12 +45,15 @@ def periscore(bundle, postgres, redis, workers=1):
 def wrk(url, bodies, connections, seconds, key="none", merchants=0):
     """Requests a second, and the median and 99th percentile in milliseconds."""
     with tempfile.NamedTemporaryFile() as file:
-        file.write(b"\n".join(map(orjson.dumps, bodies)))
+        is_arrow = isinstance(bodies[0], bytes)
+        for body in bodies if is_arrow else map(orjson.dumps, bodies):
+            file.write(b"%d\n%b" % (len(body), body))
+        media_type = ARROW_STREAM if is_arrow else "application/json"
         file.flush()
         script = ["--script", Path(__file__).with_name("load.lua"), "--timeout", "20s"]
         shape = ["--threads", "1", "--connections", str(connections), "--duration", f"{seconds}s"]
         output = subprocess.check_output(
-            ["wrk", *script, *shape, url, "--", file.name, key, str(merchants)]
+            ["wrk", *script, *shape, url, "--", file.name, key, str(merchants), media_type]
         )
     result = json.loads(output.splitlines()[-1])
     if result["errors"]:

@@ -30,7 +30,7 @@ def wait(state: tenacity.RetryCallState) -> float:
 
 class Service(httpx.Client):
     def __init__(self, url: str, key: str, retries: int) -> None:
-        headers = {"authorization": f"Bearer {key.strip()}", "content-type": "application/json"}
+        headers = {"authorization": f"Bearer {key.strip()}"}
         try:
             super().__init__(base_url=url, headers=headers, timeout=TIMEOUT_SECONDS)
         except (httpx.InvalidURL, UnicodeError):
@@ -42,14 +42,22 @@ class Service(httpx.Client):
             reraise=True,
         )
 
-    def call(self, method: str, path: str, body: bytes | None = None) -> Any:
+    def call(
+        self,
+        method: str,
+        path: str,
+        body: bytes | None = None,
+        media_type: str = "application/json",
+    ) -> Any:
         """The decoded answer. The request must be safe to repeat."""
-        return self.retrying(self._call_once, method, path, body)
+        return self.retrying(self._call_once, method, path, body, media_type)
 
-    def _call_once(self, method: str, path: str, body: bytes | None) -> Any:
+    def _call_once(self, method: str, path: str, body: bytes | None, media_type: str) -> Any:
         place = self.base_url.copy_with(userinfo=b"")
         try:
-            response = self.request(method, path, content=body)
+            response = self.request(
+                method, path, content=body, headers={"content-type": media_type}
+            )
         except httpx.UnsupportedProtocol:
             raise PeriscoreError("--url must start with http:// or https://") from None
         except httpx.TransportError as error:

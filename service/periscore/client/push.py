@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
-import orjson
 import polars as pl
 
 from periscore.client.connection import Service
 from periscore.clock import now
-from periscore.inference.frames import match, to_values
+from periscore.inference.frames import ARROW_STREAM, match, to_values
 from periscore.progress import Report, silent
 from periscore.tables.cells import to_merchants
 from periscore.tables.reader import Table
@@ -109,13 +108,8 @@ def requests(
     return len(rows), table.map(chosen, [*keys, *found.values()], [merchant])
 
 
-def body(envelope: pl.DataFrame, values: pl.DataFrame, options: PushOptions) -> bytes:
-    items = [
-        fields | {"features": row}
-        for fields, row in zip(envelope.iter_rows(named=True), values.iter_rows(), strict=True)
-    ]
-    batch = {"cache_only": options.cache_only, "columns": values.columns, "items": items}
-    return orjson.dumps(batch)
+def body(envelope: pl.DataFrame, values: pl.DataFrame) -> bytes:
+    return envelope.with_columns(features=values.to_struct()).write_ipc_stream(None).getvalue()
 
 
 def push(table: Table, service: Service, options: PushOptions, report: Report = silent) -> Pushed:
@@ -126,9 +120,10 @@ def push(table: Table, service: Service, options: PushOptions, report: Report = 
     categories = {feature["name"] for feature in features if feature["kind"] == "category"}
     total, batches = requests(table, found, categories, options)
     pushed, size = Pushed(), min(MAX_ROWS, MAX_VALUES // len(features) + 1)
+    path = "/score/batch" + "?cache_only=true" * options.cache_only
     for envelope, values in batches:
         for own, rows in zip(envelope.iter_slices(size), values.iter_slices(size), strict=True):
-            answers = service.call("POST", "/score/batch", body(own, rows, options))["items"]
+            answers = service.call("POST", path, body(own, rows), ARROW_STREAM)["items"]
             for merchant_id, answer in zip(own["merchant_id"], answers, strict=True):
                 pushed.count(merchant_id, answer)
             report("Sending", pushed.rows, total)

@@ -1,6 +1,6 @@
 """The one way from a merchant's features to a decision that is safe to act on."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from itertools import groupby, islice
 
 from periscore.cache.feature_cache import CacheDownError, FeatureCache
@@ -29,9 +29,13 @@ class Engine:
 
     async def score(self, live: Live, jobs: Sequence[Job]) -> list[Decision]:
         """Complete the rows from the cache, decide, and store what must be, before answering."""
-        decisions = await self._batcher.submit((live, jobs), len(jobs))
+        decisions = await self.assess(live, jobs)
         await self.record(decisions)
         return decisions
+
+    def assess(self, live: Live, jobs: Sequence[Job]) -> Awaitable[list[Decision]]:
+        """The caller passes the decisions on to `record`."""
+        return self._batcher.submit((live, jobs), len(jobs))
 
     def decide(self, live: Live, jobs: Sequence[Job]) -> list[Decision]:
         """For rows that need no cache. The caller passes the decisions on to `record`."""

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from functools import partial
+from itertools import groupby
 
 import anyio
 from sqlalchemy import Connection
@@ -11,11 +12,12 @@ from periscore.alerts.policy import AlertPolicy
 from periscore.database.engine import Database
 from periscore.decisions import store
 from periscore.decisions.decision import Decision
+from periscore.decisions.record import Record
 from periscore.decisions.spool import Spool
 from periscore.engine.batching import Batcher
 from periscore.engine.draining import Drain
 from periscore.errors import UnavailableError
-from periscore.inference.reasons import explain
+from periscore.inference.reasons import explain_many
 from periscore.monitoring.metrics import Counters
 from periscore.settings import Settings
 
@@ -69,12 +71,11 @@ class Recorder:
         wanted = {decision.id for decision in decisions if decision.alerting}
         if others := [decision.id for decision in decisions if decision.id not in wanted]:
             wanted |= store.flagged_among(connection, others)
-        if records := [with_reasons(d).record() for d in decisions if d.id in wanted]:
-            self._policy.receive(connection, records)
+        self._policy.receive(connection, records_of([d for d in decisions if d.id in wanted]))
 
     async def _to_spool(self, decisions: list[Decision]) -> None:
         def append() -> None:
-            self.spool.append([with_reasons(decision).record() for decision in decisions])
+            self.spool.append(records_of(decisions))
 
         try:
             await anyio.to_thread.run_sync(append)
@@ -95,8 +96,11 @@ class Recorder:
         self.spooling, self._spool_empty = False, True
 
 
-def with_reasons(decision: Decision) -> Decision:
-    """The alert, its webhook and the rule for quiet merchants all need them."""
-    if decision.alerting and decision.reasons is None:
-        decision.reasons = explain(decision.scorer, decision.row)
-    return decision
+def records_of(decisions: Sequence[Decision]) -> list[Record]:
+    """With reasons, which the alert, its webhook and the rule for quiet merchants all need."""
+    wanting = [decision for decision in decisions if decision.alerting and decision.reasons is None]
+    for scorer, run in groupby(wanting, lambda decision: decision.scorer):
+        own = list(run)
+        for decision, reasons in zip(own, explain_many(scorer, [d.row for d in own]), strict=True):
+            decision.reasons = reasons
+    return [decision.record() for decision in decisions]

@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 from periscore.errors import PeriscoreError, suggestion
-from periscore.inference.rows import Columns
+from periscore.inference.rows import Columns, Row, places_of
 from periscore.inference.values import LARGEST, MISSING_WORDS, Matrix, category
 
+ARROW_STREAM = "application/vnd.apache.arrow.stream"
 NUMBER_WORDS: dict[str, float | None] = {
     **dict.fromkeys([*MISSING_WORDS, "none", "-"]),
     "true": 1.0,
@@ -174,7 +175,7 @@ def to_values(
 
 def to_matrix(frame: pl.DataFrame, columns: Columns, found: dict[str, str]) -> Matrix:
     """The graph's input for a frame. `found` comes from `match`."""
-    converted = []
+    converted = {}
     for i, name in enumerate(columns.names):
         if name not in found:
             cells = pl.repeat(None, len(frame), dtype=pl.Float32, eager=True)
@@ -182,8 +183,27 @@ def to_matrix(frame: pl.DataFrame, columns: Columns, found: dict[str, str]) -> M
             cells = to_codes(to_categories(frame[found[name]]), columns, i)
         elif not (cells := frame[found[name]]).dtype.is_numeric():
             cells = to_numbers(cells)
-        converted.append(cells.cast(pl.Float32).alias(name))
+        converted[name] = cells if cells.dtype == pl.Float32 else cells.cast(pl.Float32)
     matrix: Matrix = pl.DataFrame(converted).to_numpy(order="c")
     for i in np.flatnonzero(np.isinf(matrix).any(axis=0)).tolist():
         to_numbers(frame[found[columns.names[i]]])  # names the cell
     return matrix
+
+
+def to_rows(
+    frame: pl.DataFrame, columns: Columns, tolerated: Container[str]
+) -> list[tuple[Row, dict[str, Any]]]:
+    """What `Columns.bind` gives for each of the frame's rows, worked out a column at a time."""
+    names = frame.columns
+    sent = {name: names[place] for name, place in places_of(names).items()}
+    blank, unread = columns.bind(dict.fromkeys(sent), tolerated)
+    found = {name: sent[name] for name in columns.names if name in sent}
+    packed, size = to_matrix(frame, columns, found).tobytes(), len(blank.values)
+    rows = [Row(packed[at : at + size], {}, blank.named) for at in range(0, len(packed), size)]
+    for i in columns.codes:
+        if columns.names[i] in found:
+            for row, text in zip(rows, to_categories(frame[found[columns.names[i]]]), strict=True):
+                if text is not None:
+                    row.texts[i] = text
+    others = pl.DataFrame({name: frame[sent[name]] for name in unread})
+    return list(zip(rows, others.to_dicts() if unread else [{}] * len(rows), strict=True))

@@ -33,6 +33,15 @@ class Row:
         return np.frombuffer(self.values, np.float32)
 
 
+def places_of(names: Sequence[str]) -> dict[str, int]:
+    """A table's column names without stray spaces, and where each stands."""
+    place = {name.strip(): i for i, name in enumerate(names)}
+    if len(place) < len(names):
+        twice = next(name for i, name in enumerate(names) if place[name.strip()] != i)
+        raise FieldError(f"features.{twice}", "is named twice")
+    return place
+
+
 class Columns:
     """A model's features, looked up by name."""
 
@@ -65,16 +74,13 @@ class Columns:
         except KeyError:
             return self._bind_partial(features, tolerated)
         ignored = self._unknown(features) if len(features) > len(cells) else {}
-        return self._row(cells, None), ignored
+        return self.row(cells, None), ignored
 
     def positional(
         self, names: Sequence[str], tolerated: Container[str] = ()
     ) -> Callable[[Sequence[Any]], tuple[Row, dict[str, Any]]]:
         """`bind` for rows whose values come in the order of `names`, which are checked once."""
-        place = {name.strip(): i for i, name in enumerate(names)}
-        if len(place) < len(names):
-            twice = next(name for i, name in enumerate(names) if place[name.strip()] != i)
-            raise FieldError(f"features.{twice}", "is named twice")
+        place = places_of(names)
         blank, ignored = self.bind(dict.fromkeys(place), tolerated)
         # A feature that is not named takes the None that is put after the values.
         pick = itemgetter(*(place.get(name, len(names)) for name in self.names), 0)
@@ -84,7 +90,7 @@ class Columns:
             if len(values) != len(names):
                 raise FieldError("features", f"has {len(values)} values for {len(names)} columns")
             cells = list(values if in_order else pick([*values, None])[:-1])
-            return self._row(cells, blank.named), {name: values[place[name]] for name in ignored}
+            return self.row(cells, blank.named), {name: values[place[name]] for name in ignored}
 
         return bind
 
@@ -104,9 +110,10 @@ class Columns:
             reason = "is not a feature of this model." + suggestion(name, self.names)
             raise FieldError(f"features.{name}", reason)
         named = np.frombuffer(bytes(map(features.__contains__, self.names)), np.bool_)
-        return self._row(list(map(features.get, self.names)), named), ignored
+        return self.row(list(map(features.get, self.names)), named), ignored
 
-    def _row(self, cells: list[Any], named: NDArray[np.bool_] | None) -> Row:
+    def row(self, cells: list[Any], named: NDArray[np.bool_] | None) -> Row:
+        """For a value of each feature, in order. The list is used up."""
         texts = {}
         i = 0
         try:
@@ -140,7 +147,7 @@ class Columns:
                 cells.append((category if i in self.codes else number)(features.get(name)))
             except ValueError:
                 cells.append(None)
-        return self._row(cells, None)
+        return self.row(cells, None)
 
     def stack(self, rows: Sequence[Row]) -> Matrix:
         packed = b"".join([row.values for row in rows])

@@ -30,7 +30,7 @@ LABELLED_FRAUD = exists().where(
     labels.c.taken_back_at.is_(None),
     labels.c.reinstated_at.is_(None),
 )
-STATES = select(*merchants.c["id", "standing", "alert_id", "hold_id"])
+STATES = select(*merchants.c["id", "standing", "alert_id", "hold_id", "erased_at"])
 STATES = STATES.add_columns(LABELLED_FRAUD.label("labelled_fraud")).where(AMONG)
 FOUND = Statement("SELECT id FROM given JOIN merchants USING (id)", given="id text")
 ERASED = select(merchants.c.id, merchants.c.erased_at).where(AMONG)
@@ -149,10 +149,13 @@ def erasure_times(connection: Connection, merchant_ids: Iterable[str]) -> dict[s
 
 
 def states(connection: Connection, merchant_ids: Collection[str]) -> dict[str, State]:
-    erased = erasure_times(connection, merchant_ids)
+    marked = {erasure_mark(id_): id_ for id_ in merchant_ids}
+    rows = connection.execute(STATES, {"ids": [*merchant_ids, *marked]}).all()
+    erased = {marked[row.id]: row.erased_at for row in rows if row.id in marked and row.erased_at}
     return {id_: State(Standing.of(id_), at, False) for id_, at in erased.items()} | {
         row.id: State(Standing.of(*row[:4]), erased.get(row.id), row.labelled_fraud)
-        for row in connection.execute(STATES, {"ids": list(merchant_ids)})
+        for row in rows
+        if row.id in merchant_ids
     }
 
 

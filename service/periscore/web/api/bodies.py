@@ -44,10 +44,14 @@ def decode(body: bytes | msgspec.Raw, decoder: msgspec.json.Decoder[Any] = decod
 
 
 def decode_item(item: msgspec.Raw) -> Any:
+    return decode(within_limit(item))
+
+
+def within_limit(item: msgspec.Raw) -> msgspec.Raw:
     """A parsed array or object is up to 30 times its text, so an item is no larger than a request."""
     if len(item) > MAX_BODY_BYTES:
         raise Problem(413, f"body: must be at most {MAX_BODY_BYTES:,} bytes")
-    return decode(item)
+    return item
 
 
 @cache

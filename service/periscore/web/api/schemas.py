@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
+import msgspec
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -28,7 +29,7 @@ def few_members(value: object) -> object:
 
 
 def an_object(value: object) -> object:
-    if not isinstance(value, dict):
+    if not isinstance(value, dict | msgspec.Struct):
         raise ValueError("must be an object of feature names and values")
     return few_members(value)
 

@@ -4,30 +4,28 @@ import asyncio
 import time
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
-import msgspec
-from pydantic import ValidationError
+import anyio
+from pydantic import BaseModel, ValidationError
 from starlette.requests import Request
 
-from periscore.engine.job import Binder, Job, bind
+from periscore.decisions.decision import Decision
+from periscore.engine.job import Job, bind
 from periscore.engine.live import Live
 from periscore.errors import FieldError
+from periscore.inference.frames import ARROW_STREAM
 from periscore.monitoring.store import already_scored
 from periscore.web.api import bodies
 from periscore.web.api.answers import answer, explained
+from periscore.web.api.batch_bodies import SentBatch, from_arrow, from_json
 from periscore.web.api.problems import Problem, as_problem
-from periscore.web.api.schemas import MAX_BATCH_ROWS, MAX_MEMBERS, BatchItem, TableItem
 
 # A batch lets other requests in after about this many feature values.
-CHUNK_VALUES = 40_000
-# Items may hold more values than the model reads. Until they are parsed, only their size tells.
-BYTES_A_VALUE = 20
+CHUNK_VALUES = 50_000
 
 
-class Envelope(msgspec.Struct, forbid_unknown_fields=True):
-    items: msgspec.Raw
-    columns: msgspec.Raw = msgspec.Raw(b"null")
+class Query(BaseModel):
     cache_only: bool = False
 
 
@@ -38,42 +36,35 @@ class Item(NamedTuple):
     replace: bool
 
 
-envelope_decoder = msgspec.json.Decoder(Envelope)
-ColumnNames = Annotated[list[str], msgspec.Meta(max_length=MAX_MEMBERS)] | None
-
-
-def column_names(envelope: Envelope) -> list[str] | None:
-    try:
-        return msgspec.convert(bodies.decode_item(envelope.columns), ColumnNames)  # type: ignore[no-any-return]
-    except msgspec.ValidationError:
-        raise FieldError("columns", f"must be at most {MAX_MEMBERS:,} feature names") from None
-
-
 class Batch:
     """`answers` has a place for each item, which holds a problem document if the item is bad."""
 
-    def __init__(self, request: Request, live: Live, envelope: Envelope) -> None:
+    def __init__(self, request: Request, live: Live, sent: SentBatch) -> None:
         self._request, self._parts, self._live = request, request.scope["state"], live
-        self._cache_only, self._received = envelope.cache_only, time.time()
-        self._items = bodies.split_items(envelope.items, MAX_BATCH_ROWS)
-        self.answers: list[Any] = [None] * len(self._items)
-        names = column_names(envelope)
-        self._schema = BatchItem if names is None else TableItem
-        self._binder: Binder = (
-            live.bind if names is None else live.scorer.columns.positional(names, live.tolerated)
-        )
+        self._sent, self._received = sent, time.time()
+        self._decided: list[tuple[Item, Decision]] = []
+        self.answers: list[Any] = [None] * sent.size
 
     async def run(self) -> None:
-        """While one chunk waits for a store, the next is parsed. The engine keeps their order."""
-        sent = sum(map(len, self._items)) // BYTES_A_VALUE // max(len(self._items), 1)
-        step = max(CHUNK_VALUES // (max(sent, len(self._live.scorer.columns.names)) + 20), 1)
+        await self._decide_all()
+        await self._parts["engine"].record([decision for _, decision in self._decided])
+        for item, decision in self._decided:
+            self.answers[item.place] = (
+                await explained(self._request, decision) if item.explain else answer(decision)
+            )
+
+    async def _decide_all(self) -> None:
+        """While one chunk waits for the cache, the next is parsed. The engine keeps their order."""
+        width = max(self._sent.width, len(self._live.scorer.columns.names))
+        step, places = max(CHUNK_VALUES // (width + 20), 1), range(self._sent.size)
         chunks = []
         try:
-            for start in range(0, len(self._items), step):
-                if items := await self._accept(range(len(self._items))[start : start + step]):
-                    chunks.append(asyncio.create_task(self._answer(items)))
+            for start in places[::step]:
+                if items := await self._accept(places[start : start + step]):
+                    chunks.append(asyncio.create_task(self._decide(items)))
                 await asyncio.sleep(0)
-            await asyncio.gather(*chunks)
+            for decided in await asyncio.gather(*chunks):
+                self._decided += decided
         finally:
             for chunk in chunks:
                 chunk.cancel()
@@ -82,8 +73,8 @@ class Batch:
         items, counters = [], self._parts["counters"]
         for place in places:
             try:
-                sent = self._schema.model_validate(bodies.decode_item(self._items[place]))
-                job = bind(sent, self._binder, self._received)
+                sent, binder = self._sent.item(place)
+                job = bind(sent, binder, self._received)
             except (ValidationError, FieldError, Problem) as error:
                 self.answers[place] = as_problem(error).document()
                 counters.refused["input"].inc()
@@ -92,7 +83,7 @@ class Batch:
                 items.append(Item(place, job, sent.explain, sent.replace))
         if ignored := sum(len(item.job.ignored) for item in items):
             counters.ignored.inc(ignored)
-        return items if self._cache_only else await self._without_repeats(items)
+        return items if self._sent.cache_only else await self._without_repeats(items)
 
     async def _without_repeats(self, items: list[Item]) -> list[Item]:
         kept = [item for item in items if item.job.day and not item.replace]
@@ -103,21 +94,23 @@ class Batch:
                     self.answers[item.place] = {"merchant_id": pair[0], "skipped": True}
         return [item for item in items if self.answers[item.place] is None]
 
-    async def _answer(self, items: Sequence[Item]) -> None:
+    async def _decide(self, items: Sequence[Item]) -> list[tuple[Item, Decision]]:
         engine, jobs = self._parts["engine"], [item.job for item in items]
-        if self._cache_only:
-            await engine.cache(self._live, jobs)
-            for item in items:
-                self.answers[item.place] = {"merchant_id": item.job.merchant_id, "cached": True}
-            return
-        for item, decision in zip(items, await engine.score(self._live, jobs), strict=True):
-            self.answers[item.place] = (
-                await explained(self._request, decision) if item.explain else answer(decision)
-            )
+        if not self._sent.cache_only:
+            return list(zip(items, await engine.assess(self._live, jobs), strict=True))
+        await engine.cache(self._live, jobs)
+        for item in items:
+            self.answers[item.place] = {"merchant_id": item.job.merchant_id, "cached": True}
+        return []
 
 
 async def score_batch(request: Request, body: bytes) -> bytes:
     live = request.scope["state"]["follower"].require_live()
-    batch = Batch(request, live, bodies.decode(body, envelope_decoder))
+    cache_only = Query.model_validate(dict(request.query_params)).cache_only
+    if request.headers.get("content-type", "").lower().startswith(ARROW_STREAM):
+        sent = await anyio.to_thread.run_sync(from_arrow, live, body)
+    else:
+        sent = from_json(live, body)
+    batch = Batch(request, live, sent._replace(cache_only=sent.cache_only or cache_only))
     await batch.run()
     return bodies.encode({"items": batch.answers})

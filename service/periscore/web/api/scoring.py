@@ -29,6 +29,7 @@ from periscore.web.api.schemas import (
     ScoreResponse,
 )
 from periscore.web.api.score_batch import score_batch
+from periscore.web.api.whole_rows import decode_request
 from periscore.web.dependencies import AppEngine, LiveModel
 
 ERRORS = documented(400, 413, 422)
@@ -37,8 +38,9 @@ router = APIRouter(tags=["Scoring"], dependencies=[needs(Scope.SCORE)])
 
 def accept(live: Live, body: bytes) -> tuple[Job, bool]:
     """The job, and whether it asks for reasons. The parsed body is freed while it is still warm."""
-    sent = ScoreRequest.model_validate(bodies.decode(body))
-    return bind(sent, live.bind, time.time()), sent.explain
+    fields, binder = decode_request(live, body)
+    sent = ScoreRequest.model_validate(fields)
+    return bind(sent, binder, time.time()), sent.explain
 
 
 async def score(request: Request, body: bytes) -> bytes:
@@ -67,8 +69,11 @@ def documented_score(body: ScoreRequest) -> None:
     """Score one merchant. A flagged decision is on disk before the answer is sent."""
 
 
-def documented_score_batch(body: BatchRequest) -> None:
-    """Score up to 1,000 requests in order. A bad item gets a problem document in its place."""
+def documented_score_batch(body: BatchRequest, cache_only: bool = False) -> None:
+    """Score up to 1,000 requests in order. A bad item gets a problem document in its place.
+
+    The items may also be the rows of a body of type `application/vnd.apache.arrow.stream`.
+    """
 
 
 ROUTES = [

@@ -29,17 +29,31 @@ SUMS = (
 
 
 @dataclass(frozen=True)
-class Activity:
+class Timeline:
+    """Entries in order of merchant and time. `days` and `minutes` can be searched across merchants."""
+
+    merchant: Whole
+    day: Whole
+    minute: Whole
+
+    @cached_property
+    def days(self) -> Whole:
+        return on_line(self.merchant, self.day)
+
+    @cached_property
+    def minutes(self) -> Whole:
+        return on_line(self.merchant, self.minute)
+
+
+@dataclass(frozen=True)
+class Activity(Timeline):
     """Transactions in order of merchant and time. Merchants are numbered from 0 without gaps.
 
     `counts` and `sums` have a row for each of `COUNTS` and `SUMS`, and `parties` and `has_party`
     one for each of `PARTIES`. `sale` is the amount of a sale, and otherwise `UNKNOWN`.
     """
 
-    merchant: Whole
     time: Whole
-    minute: Whole
-    day: Whole
     hour: Whole
     sale: Whole
     counts: Flags
@@ -55,14 +69,6 @@ class Activity:
     def last(self) -> Whole:
         """Each merchant's last transaction."""
         return run_ends(run_starts(self.merchant)).nonzero()[0]
-
-    @cached_property
-    def days(self) -> Whole:
-        return on_line(self.merchant, self.day)
-
-    @cached_property
-    def minutes(self) -> Whole:
-        return on_line(self.merchant, self.minute)
 
     def added(self, total: str) -> Whole | Flags:
         """What each transaction adds to one of `COUNTS` or `SUMS`."""

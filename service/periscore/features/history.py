@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from periscore.features.activity import Activity
+from periscore.features.activity import Activity, Timeline
 from periscore.features.arrays import Flags, Whole, on_line, ranges, run_starts
 from periscore.features.parties import Visits
 from periscore.features.periods import TOTALS, Periods, add_links, periods_of, visits_of
@@ -15,7 +15,7 @@ from periscore.features.windows import DAY, HOUR, MEMORY_DAYS, REACH_DAYS
 NEVER = np.iinfo(np.int64).max // 2
 
 
-def coarsest_cuts(rows: Activity | Periods, last_minute: Whole) -> Flags:
+def coarsest_cuts(rows: Timeline, last_minute: Whole) -> Flags:
     """Where a later moment's window could still start: midnights, and the last day's steps."""
     step = np.full(len(rows.minute), UNKNOWN)
     for window in (DAY, HOUR):

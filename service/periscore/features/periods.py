@@ -5,12 +5,11 @@ whole history and a summary with the transactions since then take this same form
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from periscore.features.activity import COUNTS, SUMS, Activity
-from periscore.features.arrays import Flags, Whole, on_line, running
+from periscore.features.activity import COUNTS, SUMS, Activity, Timeline
+from periscore.features.arrays import Flags, Whole, running
 from periscore.features.measure import PARTIES
 from periscore.features.parties import PARTY_COUNTS, PARTY_SUMS, Visits, by_party, links, party_keys
 from periscore.features.windows import MEMORY_DAYS
@@ -27,25 +26,14 @@ PARTY_ROWS = {
 
 
 @dataclass(frozen=True)
-class Periods:
-    """In order of merchant and time. `totals` has a row for each of `TOTALS`.
+class Periods(Timeline):
+    """`totals` has a row for each of `TOTALS`.
 
     `minute` is that of the period's first transaction, and `largest` its largest sale.
     """
 
-    merchant: Whole
-    day: Whole
-    minute: Whole
     largest: Whole
     totals: Whole
-
-    @cached_property
-    def days(self) -> Whole:
-        return on_line(self.merchant, self.day)
-
-    @cached_property
-    def minutes(self) -> Whole:
-        return on_line(self.merchant, self.minute)
 
     def take(self, which: Whole) -> "Periods":
         return Periods(

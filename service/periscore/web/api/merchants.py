@@ -1,13 +1,11 @@
 """A merchant: the check before its payout, its onboarding facts, and its erasure."""
 
-import time
 from dataclasses import asdict
 from datetime import datetime
 from functools import partial
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Request, Response
-from fastapi.routing import APIRoute
+from fastapi import APIRouter, Request
 from pydantic import AfterValidator, BaseModel, Field, StrictBool, StrictInt
 from starlette.routing import Route
 
@@ -22,15 +20,16 @@ from periscore.merchants.standing import StandingName
 from periscore.transactions.merchant_moment import MerchantMoment
 from periscore.transactions.service import Ledger
 from periscore.web.api import bodies
-from periscore.web.api.guard import Admin, authorise, needs
+from periscore.web.api.endpoint import ScoringEndpoint, described
+from periscore.web.api.guard import Admin, needs
 from periscore.web.api.ids import MerchantId
 from periscore.web.api.problems import documented
 from periscore.web.api.schemas import Body
 from periscore.web.dependencies import AppCache, AppLedger
 
 MAX_ATTRIBUTES = 1000
-PATH = "/merchants/{merchant_id:id}"
-router = APIRouter(tags=["Merchants"])
+PATH, TAG = "/merchants/{merchant_id:id}", "Merchants"
+router = APIRouter(tags=[TAG])
 
 
 def fitting(value: Any) -> Any:
@@ -128,10 +127,8 @@ class CheckRequest(BaseModel):
     explain: bool = False
 
 
-async def check_merchant(request: Request) -> Response:
-    """A plain Starlette route, like `/score`, since a payout waits for it."""
-    started, parts = time.perf_counter(), request.state
-    await authorise(request, Scope.SCORE)
+async def check_merchant(request: Request, _body: bytes) -> bytes:
+    parts = request.state
     asked = CheckRequest.model_validate({**request.query_params, **request.path_params})
     merchant_id, explain = asked.merchant_id, asked.explain
     ledger: Ledger = parts.ledger
@@ -149,8 +146,7 @@ async def check_merchant(request: Request) -> Response:
         "degraded": [] if ledger.feeds_the_model else ["model"],
         **(await moment_fields(moment, parts.explainer, explain=explain) if moment else {}),
     }
-    parts.counters.latency["/merchants"].observe(time.perf_counter() - started)
-    return Response(bodies.encode(answer), media_type="application/json")
+    return bodies.encode(answer)
 
 
 def documented_check(merchant_id: MerchantId, explain: bool = False) -> None:
@@ -160,16 +156,14 @@ def documented_check(merchant_id: MerchantId, explain: bool = False) -> None:
     """
 
 
-CHECK = Route(PATH, check_merchant, methods=["GET"])
-DOCUMENTED_CHECK = APIRoute(
+CHECK = Route(
     PATH,
-    documented_check,
-    name=CHECK.name,
-    response_model=PayoutCheck,
-    responses=documented(404, 422),
-    tags=router.tags,
-    dependencies=[needs(Scope.SCORE)],
+    ScoringEndpoint(check_merchant, "/merchants"),
+    methods=["GET"],
+    name=check_merchant.__name__,
+    max_body_size=bodies.MAX_BODY_BYTES,
 )
+DOCUMENTED_CHECK = described(CHECK, documented_check, PayoutCheck, TAG, 404, 422)
 
 
 @router.put(

@@ -4,10 +4,8 @@ Scoring has plain Starlette routes: FastAPI's dependencies cost more than scorin
 """
 
 import time
-from collections.abc import Callable
 
 from fastapi import APIRouter
-from fastapi.routing import APIRoute
 from starlette.requests import Request
 from starlette.routing import Route
 
@@ -16,7 +14,7 @@ from periscore.engine.job import Job, bind
 from periscore.engine.live import Live
 from periscore.web.api import bodies
 from periscore.web.api.answers import answer, explained
-from periscore.web.api.endpoint import ScoringEndpoint
+from periscore.web.api.endpoint import ScoringEndpoint, described
 from periscore.web.api.guard import needs
 from periscore.web.api.ids import MerchantId
 from periscore.web.api.problems import documented
@@ -32,8 +30,8 @@ from periscore.web.api.score_batch import score_batch
 from periscore.web.api.whole_rows import decode_request
 from periscore.web.dependencies import AppEngine, LiveModel
 
-ERRORS = documented(400, 413, 422)
-router = APIRouter(tags=["Scoring"], dependencies=[needs(Scope.SCORE)])
+TAG, ERRORS = "Scoring", (400, 413, 422)
+router = APIRouter(tags=[TAG], dependencies=[needs(Scope.SCORE)])
 
 
 def accept(live: Live, body: bytes) -> tuple[Job, bool]:
@@ -53,7 +51,7 @@ async def score(request: Request, body: bytes) -> bytes:
     return bodies.encode(await explained(request, decision) if explain else answer(decision))
 
 
-@router.put("/merchants/{merchant_id:id}/features", responses=ERRORS)
+@router.put("/merchants/{merchant_id:id}/features", responses=documented(*ERRORS))
 async def cache_features(
     engine: AppEngine, live: LiveModel, merchant_id: MerchantId, body: FeatureUpdate
 ) -> Cached:
@@ -76,30 +74,16 @@ def documented_score_batch(body: BatchRequest, cache_only: bool = False) -> None
     """
 
 
-ROUTES = [
-    Route(path, ScoringEndpoint(work), methods=["POST"], name=work.__name__, max_body_size=limit)
+ROUTES = SCORE, SCORE_BATCH = [
+    Route(
+        path, ScoringEndpoint(work, path), methods=["POST"], name=work.__name__, max_body_size=limit
+    )
     for path, work, limit in (
         ("/score", score, bodies.MAX_BODY_BYTES),
         ("/score/batch", score_batch, bodies.MAX_BATCH_BYTES),
     )
 ]
-# Only for the OpenAPI document, which leaves plain routes out.
-SIGNATURES: list[Callable[..., None]] = [documented_score, documented_score_batch]
 DOCUMENTED_ROUTES = [
-    APIRoute(
-        route.path,
-        signature,
-        name=route.name,
-        methods=["POST"],
-        response_model=response,
-        responses=ERRORS,
-        tags=router.tags,
-        dependencies=router.dependencies,
-    )
-    for route, signature, response in zip(
-        ROUTES,
-        SIGNATURES,
-        (ScoreResponse, BatchResponse),
-        strict=True,
-    )
+    described(SCORE, documented_score, ScoreResponse, TAG, *ERRORS),
+    described(SCORE_BATCH, documented_score_batch, BatchResponse, TAG, *ERRORS),
 ]

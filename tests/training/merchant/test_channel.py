@@ -46,3 +46,12 @@ def test_false_alerts_do_not_pile_up_on_new_merchants():
     assert uneven[::10].mean() > 0.15
     assert 0.04 < even[::10].mean() < 0.07
     assert even.mean() == pytest.approx(PROMISE.rate, rel=0.15)
+
+
+def test_far_past_the_threshold_a_new_merchant_ranks_with_the_others():
+    channel = Channel(Evidence(FirstColumn(), 1, [honest(0, lift_of_new=2)], [NEW]), PROMISE)
+    scores = torch.linspace(0, 10, 200)
+    old, new = (channel(torch.stack([scores, 0 * scores + flag], 1)) for flag in (0, 1))
+    assert (new.diff() > 0).all()
+    assert new[0] < old[0]
+    assert new[-1] == old[-1]

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from periscore_training.data.dataset import Rows
 from periscore_training.data.months import Months
-from periscore_training.detectors.merchant.evenness import Discount
+from periscore_training.detectors.merchant.evenness import Discount, Scored, discounts
 from periscore_training.detectors.merchant.groups import Group, Membership
 from periscore_training.nn.layers import in_chunks
 from periscore_training.promise import Promise
@@ -29,8 +29,7 @@ def tail_share(wanted: float, least_cases: int, cases: int) -> float:
 class Evidence(NamedTuple):
     """A score and its share of the false alerts, which must not pile up in any of `groups`.
 
-    `samples` are ordinary rows on which the score is as it will be on new ones. The first sample
-    shows how the groups fare.
+    `samples` are ordinary rows on which the score is as it will be on new ones.
     """
 
     score: nn.Module
@@ -48,28 +47,31 @@ class Channel(nn.Module):
 
     def __init__(self, evidence: Evidence, promise: Promise) -> None:
         super().__init__()
-        self.score, samples = evidence.score.cpu(), evidence.samples
+        self.score = evidence.score.cpu()
         rate = evidence.share * promise.rate * (1 if promise.per_merchant else CHANCES_A_MONTH)
         rate = min(rate, MAX_TAIL)
-        raws = [torch.from_numpy(rows.values) for rows in samples]
-        scores = [in_chunks(self.score, raw) for raw in raws]
-        discount = Discount(Membership(evidence.groups), samples[0], scores[0].numpy(), rate)
-        self.discount = discount if discount.amounts.any() else None
-        peaks = np.concatenate(
-            [
-                Months(rows).peaks((own - discount(raw)).numpy())
-                for rows, raw, own in zip(samples, raws, scores, strict=True)
-            ]
-        )
+        membership, samples = Membership(evidence.groups), []
+        for rows in evidence.samples:
+            raw = torch.from_numpy(rows.values)
+            samples.append(
+                Scored(Months(rows), in_chunks(self.score, raw).numpy(), membership(raw).numpy())
+            )
+        amounts = discounts(samples, rate)
+        self.discount = Discount(membership, amounts) if amounts.any() else None
+        peaks = np.concatenate([sample.peaks(amounts) for sample in samples])
         wide, narrow = (tail_share(rate, least, len(peaks)) for least in (PACE_CASES, PLACE_CASES))
         start, middle, place = np.quantile(peaks, [1 - wide, 1 - wide / 2, 1 - narrow]).tolist()
         self.slope: float = 1 / max((middle - start) / math.log(2), LEAST_SCALE)
         self.offset: float = math.log(evidence.share / narrow) - place * self.slope
+        self.threshold = math.log(evidence.share / rate)
 
     def rescaled(self, scores: Tensor, raw: Tensor) -> Tensor:
-        if self.discount:
-            scores = scores - self.discount(raw)
-        return scores * self.slope + self.offset
+        """A discount limits how many are alerted. It fades past the threshold, so that they rank high."""
+        scores = scores * self.slope + self.offset
+        if not self.discount:
+            return scores
+        lowered: Tensor = scores - self.discount(raw) * self.slope
+        return (lowered + (lowered - self.threshold).relu()).minimum(scores)
 
     def forward(self, raw: Tensor) -> Tensor:
         return self.rescaled(self.score(raw), raw)

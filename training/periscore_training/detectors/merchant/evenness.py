@@ -1,13 +1,14 @@
 """Keeping the false alerts from piling up on new, small or large merchants."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from periscore.inference.values import Matrix
-from periscore_training.data.dataset import Rows
 from periscore_training.data.months import Months
 from periscore_training.detectors.merchant.groups import Membership
 
@@ -22,12 +23,27 @@ def allowed_alerts(months: int, rate: float) -> float:
     return max(limit - math.sqrt(limit), limit / 2)
 
 
-def discounts(scores: Matrix, members: Matrix, months: Months, rate: float) -> Matrix:
+class Scored(NamedTuple):
+    """A sample of ordinary rows. `members` has a 1 for each group that a row is in."""
+
+    months: Months
+    scores: Matrix
+    members: Matrix
+
+    def group_peaks(self) -> Matrix:
+        return self.months.peaks(np.where(self.members > 0, self.scores[:, None], np.nan))
+
+    def peaks(self, discounts: Matrix) -> Matrix:
+        return self.months.peaks(self.scores - (self.members * discounts).max(1))
+
+
+def discounts(samples: Sequence[Scored], rate: float) -> Matrix:
     """For each group, by how much its scores must fall. That lowers the threshold, hence rounds."""
-    found = np.zeros(members.shape[1], np.float32)
-    peaks = months.peaks(np.where(members > 0, scores[:, None], np.nan))
+    peaks = np.concatenate([sample.group_peaks() for sample in samples])
+    found = np.zeros(peaks.shape[1], np.float32)
     for _ in range(ROUNDS):
-        threshold = np.quantile(months.peaks(scores - (members * found).max(1)), 1 - rate)
+        everyone = np.concatenate([sample.peaks(found) for sample in samples])
+        threshold = np.quantile(everyone, 1 - rate)
         for group, own in enumerate(peaks.T):
             known = own[~np.isnan(own)]
             if (allowed := allowed_alerts(len(known), rate)) >= 1:
@@ -42,11 +58,9 @@ class Discount(nn.Module):
 
     amounts: Tensor
 
-    def __init__(self, membership: Membership, honest: Rows, scores: Matrix, rate: float) -> None:
+    def __init__(self, membership: Membership, amounts: Matrix) -> None:
         super().__init__()
         self.membership = membership
-        members = membership(torch.from_numpy(honest.values)).numpy()
-        amounts = discounts(scores, members, Months(honest), rate)
         self.register_buffer("amounts", torch.from_numpy(amounts))
 
     def forward(self, raw: Tensor) -> Tensor:

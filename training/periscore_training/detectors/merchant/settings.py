@@ -34,8 +34,8 @@ class MerchantSettings:
     )
     network_weight: float = 0.2
     patterns: PatternSettings = PatternSettings()
-    general_weight: float = 0.55
-    pattern_weight: float = 0.3
+    general_weight: float = 0.5
+    pattern_weight: float = 0.35
     change_weight: float = 0.16
     labels_share: float = 0.935
     half_trust: float = 1.0

@@ -14,7 +14,7 @@ from periscore_training.detectors.merchant.norms import Norms
 from periscore_training.detectors.merchant.settings import PatternSettings
 from periscore_training.detectors.run import TrainingRun
 from periscore_training.nn.layers import anneal, descend, in_chunks
-from periscore_training.nn.learner import Learner
+from periscore_training.nn.learner import Learner, LearnerSettings
 
 # Fraud makes other measures rise. A fall in them is more often a quiet week.
 EITHER_WAY = ("avg_ticket",)
@@ -81,13 +81,16 @@ class Patterns(nn.Module):
     Trees need many frauds to learn a sum of weak signs, which is a network's plainest form.
     """
 
-    def __init__(self, surprises: Surprises, learner: Learner) -> None:
+    def __init__(self, surprises: Surprises, settings: LearnerSettings, run: TrainingRun) -> None:
         super().__init__()
-        self.surprises, self.learner = surprises, learner
+        self.surprises = surprises
+        self.learner = Learner(self.inputs(run.ordinary[:1]), 0, settings, run.rng)
 
     def inputs(self, raw: Tensor) -> Tensor:
-        inputs: Tensor = (self.surprises(raw) / MOST_LEARNED).tanh() * (MOST_LEARNED / 2)
-        return inputs
+        """With squares, as the evidence in a normal deviate grows so."""
+        bounded = (self.surprises(raw) / MOST_LEARNED).tanh() * (MOST_LEARNED / 2)
+        sides = torch.cat([bounded, -bounded], 1).relu()
+        return torch.cat([bounded, sides * sides / 2], 1)
 
     def forward(self, raw: Tensor) -> Tensor:
         """A log likelihood ratio for each row and member."""
@@ -99,10 +102,8 @@ def train_patterns(
     run: TrainingRun, change: Change, settings: PatternSettings, hidden_fraud: float
 ) -> Patterns:
     """On the frauds, the most changed ordinary rows, and a weighted sample of the others."""
-    surprises, members = change.surprises, settings.learner.members
-    patterns = Patterns(
-        surprises, Learner(surprises(run.ordinary[:1]), 0, settings.learner, run.rng)
-    )
+    members = settings.learner.members
+    patterns = Patterns(change.surprises, settings.learner, run)
     ranking = in_chunks(change, run.ordinary).argsort(descending=True, stable=True)
     hard, easy = ranking.tensor_split([min(settings.hard, len(ranking) // 2)])
     drawn = easy[:: len(easy) // settings.easy + 1]

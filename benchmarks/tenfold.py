@@ -2,8 +2,8 @@
 
 import argparse
 import subprocess
+import sys
 import tempfile
-import time
 from collections import defaultdict
 from contextlib import chdir
 
@@ -14,7 +14,11 @@ from benchmarks.markdown import heading, line
 from tests.support.servers import Postgres, Redis
 from tests.support.service import PERISCORE, Service, environment
 
-RULE = {"name": "Large", "when": [{"feature": "volume_24h", "op": ">", "value": 5000}]}
+RULE = {
+    "name": "Large",
+    "when": [{"feature": "volume_24h", "op": ">", "value": 5000}],
+    "then": "alert",
+}
 FEATURES = "features sales.csv --rates rates.csv"
 OFFLINE = {
     "`features`, from CSV": f"{FEATURES} --out daily.parquet",
@@ -60,10 +64,7 @@ def served(service):
     yield "`ingest`", seconds(run, f"ingest sales.csv --url {service.url}", service.settings)
     with connect(service) as connection:
         yield "Until every merchant is summarised", seconds(wait_for_queue, connection)
-        yield "A rule's preview", ask("POST", "/rules/preview", json=RULE)
-        ask("POST", "/rules", json=RULE)
-        time.sleep(2)  # until the worker has queued them
-        yield "Scoring everyone again for a new rule", seconds(wait_for_queue, connection)
+    yield "A rule's preview", ask("POST", "/rules/preview", json=RULE)
     for name, command in WITH_A_SERVICE.items():
         yield name, seconds(run, command.format(url=service.url), service.settings)
     yield "The alerts as a workbook", ask("GET", "/ui/alerts.xlsx?status=all")
@@ -76,16 +77,20 @@ def main():
     parser.add_argument("--seed", type=int, default=41)
     options, times = parser.parse_args(), defaultdict(list)
     sizes = (options.merchants, 10 * options.merchants)
+
+    def note(steps):
+        for name, taken in steps:
+            times[name].append(taken)
+            print(f"{name}: {taken:.2f} s", file=sys.stderr)
+
     with Postgres() as postgres, Redis() as redis:
         for merchants in sizes:
             redis.flush()
             stores = {"database_url": postgres.new_database(), "redis_url": redis.url}
             with tempfile.TemporaryDirectory() as folder, chdir(folder):
-                steps = list(offline(merchants, options.seed))
+                note(offline(merchants, options.seed))
                 with Service(folder, "model", **stores) as service:
-                    steps += served(service)
-            for name, taken in steps:
-                times[name].append(taken)
+                    note(served(service))
     heading("Work", *(f"{merchants:,} merchants" for merchants in sizes))
     for name, both in times.items():
         line(name, *(f"{taken:.2g} s" if taken < 10 else f"{taken:.0f} s" for taken in both))

@@ -175,16 +175,19 @@ def to_values(
 
 def to_matrix(frame: pl.DataFrame, columns: Columns, found: dict[str, str]) -> Matrix:
     """The graph's input for a frame. `found` comes from `match`."""
-    converted = {}
-    for i, name in enumerate(columns.names):
-        if name not in found:
-            cells = pl.repeat(None, len(frame), dtype=pl.Float32, eager=True)
+    numeric = {name for name, dtype in frame.schema.items() if dtype.is_numeric()}
+    names, converted = [found.get(name, name) for name in columns.names], []
+    for i, name in enumerate(names):
+        if columns.names[i] not in found:
+            converted.append(pl.repeat(None, len(frame), dtype=pl.Float32, eager=True).alias(name))
         elif i in columns.codes:
-            cells = to_codes(to_categories(frame[found[name]]), columns, i)
-        elif not (cells := frame[found[name]]).dtype.is_numeric():
-            cells = to_numbers(cells)
-        converted[name] = cells if cells.dtype == pl.Float32 else cells.cast(pl.Float32)
-    matrix: Matrix = pl.DataFrame(converted).to_numpy(order="c")
+            converted.append(to_codes(to_categories(frame[name]), columns, i).alias(name))
+        elif name not in numeric:
+            converted.append(to_numbers(frame[name]).alias(name))
+    numbers = (
+        frame.lazy().with_columns(converted).select(pl.selectors.by_name(names).cast(pl.Float32))
+    )
+    matrix: Matrix = numbers.collect().to_numpy(order="c")
     for i in np.flatnonzero(np.isinf(matrix).any(axis=0)).tolist():
         to_numbers(frame[found[columns.names[i]]])  # names the cell
     return matrix

@@ -60,10 +60,17 @@ def test_an_item_has_the_fields_and_faults_of_a_json_one(app):
 
 
 def test_a_retry_is_one_decision_and_other_values_are_another(app):
-    rows = pl.DataFrame([FRAUD, FRAUD, ORDINARY])
-    table = items(rows, request_id=["a"] * 3).with_columns(merchant_id=pl.lit(merchant()))
-    first, again, other = (answer["id"] for answer in post(app, stream(table))["items"])
-    assert first == again != other
+    rows = pl.DataFrame([FRAUD, FRAUD, FRAUD | {"volume": 7.0}, FRAUD | {"mcc": "0742"}])
+    table = items(rows, request_id=["a"] * 4).with_columns(merchant_id=pl.lit(merchant()))
+    first, again, *others = (answer["id"] for answer in post(app, stream(table))["items"])
+    assert first == again
+    assert len({first, *others}) == 3
+
+
+@pytest.mark.parametrize("features", [{"mcc": ["5812"]}, {"volume": [None]}, {"label": [1]}])
+def test_a_table_of_one_kind_of_column_is_scored(app, features):
+    (answer,) = post(app, stream(items(pl.DataFrame(features), request_id=["a"])))["items"]
+    assert answer["assessed"] == ("mcc" in features)
 
 
 def test_it_can_fill_the_cache_alone_or_be_empty(app):
@@ -83,7 +90,7 @@ ONE = pl.DataFrame([ORDINARY])
         (b"", "not a valid Arrow"),
         (b'{"items": []}', "not a valid Arrow"),
         (stream(items(ONE), compression="zstd"), "without compression"),
-        (stream(ONE), "features: must be a struct"),
+        (stream(items(ONE).drop("features")), "features: must be a struct"),
         (stream(items(ONE, note=["x"])), "note: is no field"),
         (stream(items(ONE.rename({"volume": "volme"}))), "volume"),
         (stream(items(ONE.with_columns(volume=pl.lit("much")))), "'volume', data row 1"),

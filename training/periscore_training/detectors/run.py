@@ -10,6 +10,7 @@ from torch import Tensor
 from periscore.errors import PeriscoreError
 from periscore.inference.manifest import Feature
 from periscore.progress import Report
+from periscore_training.data.measured import is_measured
 from periscore_training.data.split import Split
 from periscore_training.detectors.imad.settings import ImadSettings
 from periscore_training.detectors.imad.training import train_imad
@@ -20,6 +21,8 @@ from periscore_training.nn.learner import Learner, LearnerSettings
 from periscore_training.options import DeviceName, PresetName
 
 SAMPLE_ROWS = 20_000
+# A merchant's rows of measures overlap in their windows, and teach no more than this many others.
+ROWS_A_MERCHANT = 15
 SAMPLE_CELLS, POOL_CELLS = 8_000_000, 20_000_000
 
 
@@ -61,7 +64,10 @@ def processor(preset: PresetName) -> Iterator[None]:
 
 
 class TrainingRun:
-    """The rows are moved to the device once. The ordinary ones are in random order."""
+    """The rows are moved to the device once. The ordinary ones are in random order.
+
+    They are `worth` so many independent rows, which sets the number of steps.
+    """
 
     def __init__(
         self,
@@ -83,7 +89,10 @@ class TrainingRun:
         )
         sample = split.ordinary.values[: min(SAMPLE_ROWS, SAMPLE_CELLS // len(features) + 1)]
         encoder = Encoder(features, sample).to(rng.device)
-        self.imad = train_imad(encoder, self.ordinary, settings, rng, report)
+        self.worth = len(self.ordinary)
+        if is_measured(features):
+            self.worth = min(self.worth, ROWS_A_MERCHANT * split.ordinary.merchants)
+        self.imad = train_imad(encoder, self.ordinary, self.worth, settings, rng, report)
         self.imputer = self.imad.imputer
 
     @cached_property

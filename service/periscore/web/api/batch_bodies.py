@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 import msgspec
 import polars as pl
 
-from periscore.engine.job import Binder
+from periscore.engine.job import Binder, id_from
 from periscore.engine.live import Live
 from periscore.errors import FieldError
 from periscore.inference import frames
@@ -59,24 +59,30 @@ def from_json(live: Live, body: bytes) -> SentBatch:
     return SentBatch(len(items), width, envelope.cache_only, item)
 
 
+def contents_of(features: pl.DataFrame) -> list[list[object]]:
+    """For each row, what tells a repeated request from a changed one, whichever model is live."""
+    names, is_text = id_from(features.columns), pl.selectors.string()
+    numbers = features.select((~is_text).cast(pl.Float64)).to_numpy(order="c")
+    texts = features.select(is_text).rows()
+    return [[names, numbers[i : i + 1].tobytes(), texts[i : i + 1]] for i in range(len(features))]
+
+
 def from_arrow(live: Live, body: bytes) -> SentBatch:
     """A row is an item. A bad feature value refuses the table, as it does a file."""
     table = arrow.read_stream(body, MAX_BATCH_ROWS, 2 * bodies.MAX_BATCH_BYTES)
+    if strangers := set(table.columns) - BatchItem.model_fields.keys():
+        raise FieldError(min(strangers), "is no field of an item. Put features in `features`.")
     if not isinstance(table.schema.get("features"), pl.Struct):
         raise FieldError("features", "must be a struct column, with a field for each feature")
-    if strangers := table.schema.keys() - BatchItem.model_fields.keys():
-        raise FieldError(min(strangers), "is no field of an item. Put features in `features`.")
     features = table["features"].struct.unnest()
     bound = frames.to_rows(features, live.scorer.columns, live.tolerated)
     items = table.with_columns(features=None).to_dicts()
-    # Only to tell a repeated request from a changed one.
-    spelled = [b""] * len(items)
-    if {"request_id", "day"} & table.schema.keys():
-        spelled = features.write_ndjson().encode().splitlines()
+    is_named = {"request_id", "day"} & set(table.columns)
+    contents = contents_of(features) if is_named else [[]] * len(items)
 
     def item(place: int) -> tuple[BatchItem, Binder]:
         fields = {name: value for name, value in items[place].items() if value is not None}
-        fields["features"] = [spelled[place]]
+        fields["features"] = contents[place]
         return TableItem.model_validate(fields), lambda _: bound[place]
 
     return SentBatch(len(items), features.width, False, item)

@@ -40,7 +40,10 @@ class Forest(nn.Module):
 
     def members(self, raw: Tensor) -> Tensor:
         table = self._columns.table(raw)
-        logits = [b.predict(table, raw_score=True, num_threads=1) for b in self._boosters]
+        with ThreadPoolExecutor(offline_threads()) as pool:
+            logits = list(
+                pool.map(lambda b: b.predict(table, raw_score=True, num_threads=1), self._boosters)
+            )
         return torch.from_numpy(np.array(logits).T - self._priors).to(raw)
 
     def forward(self, raw: Tensor) -> Tensor:

@@ -26,7 +26,7 @@ def train_network(run: TrainingRun, settings: NetworkSettings, hidden_fraud: flo
     optimizer = torch.optim.Adam(learner.parameters(), settings.learning_rate, fused=True)
     l2 = settings.l2 * min(1.0, USUAL_FRAUDS / run.split.frauds.merchants) ** 0.5
     most = round(settings.steps * min(1, WIDE / pool.shape[1]))
-    steps = max(min(MAX_PASSES * len(run.ordinary) // settings.ordinary, most), settings.min_steps)
+    steps = max(min(MAX_PASSES * run.worth // settings.ordinary, most), settings.min_steps)
     prior, total = math.log(settings.rarity), settings.epochs * steps
     odds = torch.ones(len(pool), device=rng.device)
     kept = torch.ones(len(pool), members, device=rng.device)

@@ -59,12 +59,17 @@ def count_steps(rows: int, width: int, settings: ImadSettings) -> int:
 
 
 def train_imad(
-    encoder: Encoder, ordinary: Tensor, settings: ImadSettings, rng: torch.Generator, report: Report
+    encoder: Encoder,
+    ordinary: Tensor,
+    worth: int,
+    settings: ImadSettings,
+    rng: torch.Generator,
+    report: Report,
 ) -> Imad:
     if len(ordinary) >= ROOMY_ROWS and encoder.features <= ROOMY_FEATURES:
         settings = replace(settings, imputer=settings.roomy_imputer)
     model = Imad(encoder, settings, rng)
-    steps = count_steps(len(ordinary), encoder.width, settings)
+    steps = count_steps(worth, encoder.width, settings)
     optimizer = torch.optim.Adam(model.parameters(), settings.learning_rate, fused=True)
     for step in range(steps):
         anneal(optimizer, settings.learning_rate, step / steps * settings.annealed)

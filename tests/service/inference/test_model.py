@@ -31,7 +31,8 @@ def test_pandas_in_gives_pandas_out_with_its_index(model):
 
 
 @given(
-    st.lists(st.floats(width=32, allow_infinity=False) | st.none(), min_size=8, max_size=8),
+    # The hand-built graph is linear, and overflows where a trained one does not.
+    st.lists(st.floats(-(2.0**100), 2.0**100, width=32) | st.none(), min_size=8, max_size=8),
     st.text("abc0123", max_size=4),
 )
 def test_every_assessed_row_has_a_finite_score_that_matches_its_p_value(model, numbers, mcc):

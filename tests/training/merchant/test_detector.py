@@ -73,6 +73,13 @@ def test_on_later_days_it_is_good_imperfect_and_within_its_own_interval(labelled
     assert not figures.warnings
 
 
+def test_the_wildest_values_get_a_finite_score(labelled, unlabelled):
+    wild = np.float32([np.nan, 0, -1, 3.4e38, -3.4e38, 1e-38])
+    for model in (labelled, unlabelled):
+        rows = np.random.default_rng(0).choice(wild, (500, len(model.columns.names)))
+        assert np.isfinite(model.graph(rows)).all()
+
+
 def test_training_rows_are_pointed_out(labelled, tables):
     assert "trained on about 100% of these rows" in assess(labelled, tables[0]).figures.warnings[0]
 

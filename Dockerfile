@@ -1,4 +1,4 @@
-FROM python:3.11-slim AS base
+FROM python:3.14-slim AS base
 ENV PIP_NO_CACHE_DIR=1 PYTHONUNBUFFERED=1 PATH=/opt/venv/bin:$PATH PERISCORE_DATA_DIR=/data
 RUN useradd --uid 10001 --create-home periscore
 # A new volume takes its owner from the folder that it is mounted on.

@@ -1,9 +1,6 @@
 """How long work tells its caller where it is."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
-
-T = TypeVar("T")
 
 # The stage's name, how much of it is done, and of how much, if that is known.
 Report = Callable[[str, int, int | None], None]
@@ -13,7 +10,7 @@ def silent(_stage: str, _done: int, _total: int | None) -> None:
     return
 
 
-def counted(items: Iterable[T], stage: str, total: int, report: Report) -> Iterator[T]:
+def counted[T](items: Iterable[T], stage: str, total: int, report: Report) -> Iterator[T]:
     for done, item in enumerate(items):
         report(stage, done, total)
         yield item

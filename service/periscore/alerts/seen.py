@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from statistics import NormalDist
-
-from typing_extensions import TypedDict
+from typing import TypedDict
 
 from periscore.decisions.record import Record
 from periscore.features.descriptions import measure_of

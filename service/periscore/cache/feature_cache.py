@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TypeVar
 
 from periscore.cache.backlog import Backlog
 from periscore.cache.memory_store import MemoryStore
@@ -14,7 +13,6 @@ from periscore.cache.store import CacheUnavailableError, ReopenError, Store, Wor
 from periscore.errors import UnavailableError
 from periscore.settings import Settings
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 RECONNECT_SECONDS = 0.25
 BACKGROUND_TIMEOUT_SECONDS = 2
@@ -75,7 +73,7 @@ class FeatureCache:
         if self.up:
             self._backlog.settle()
 
-    async def _while_up(self, work: Callable[[], Awaitable[T]]) -> T:
+    async def _while_up[T](self, work: Callable[[], Awaitable[T]]) -> T:
         if self.up:
             async with self._turn:
                 try:
@@ -87,7 +85,7 @@ class FeatureCache:
                     self._recovering = asyncio.create_task(self._recover())
         raise CacheDownError
 
-    async def _reopening(self, work: Callable[[], Awaitable[T]]) -> T:
+    async def _reopening[T](self, work: Callable[[], Awaitable[T]]) -> T:
         try:
             return await work()
         except ReopenError:

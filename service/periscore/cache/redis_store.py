@@ -54,7 +54,7 @@ class RedisStore:
         try:
             pool = ConnectionPool.from_url(url, socket_timeout=None, protocol=2)
             self._connection = pool.make_connection()  # type: ignore[no-untyped-call]
-        except (ValueError, TypeError, RedisError):
+        except ValueError, TypeError, RedisError:
             reason = "must look like redis://host:6379/0 or rediss://host:6379/0"
             raise PeriscoreError(f"PERISCORE_REDIS_URL {reason}") from None
         self._run = self._last_loss = b""

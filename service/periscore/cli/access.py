@@ -23,7 +23,7 @@ FromStdin = Annotated[
 
 
 def note(
-    connection: "Connection", subject: "Subject", action: str, name: str, detail: str | None = None
+    connection: Connection, subject: Subject, action: str, name: str, detail: str | None = None
 ) -> None:
     from periscore.changes import store as changes
 

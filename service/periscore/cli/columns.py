@@ -85,10 +85,10 @@ class TransactionFiles:
     day_first: DayFirst = None
     encoding: Encoding = None
 
-    def table(self, source: Path | list[Path]) -> "Table":
+    def table(self, source: Path | list[Path]) -> Table:
         return open_table(source, self.decimal, self.day_first, self.encoding)
 
-    def open(self) -> "Transactions":
+    def open(self) -> Transactions:
         from periscore.features.layout import USUAL_NAMES, FileLayout
         from periscore.features.transactions import Transactions
 

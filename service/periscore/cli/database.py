@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def transaction(*, write: bool = True) -> Iterator["Connection"]:
+def transaction(*, write: bool = True) -> Iterator[Connection]:
     from periscore.database.migrate import open_database, reading
     from periscore.settings import read_settings
 
@@ -26,5 +26,5 @@ def operator() -> str:
     """Who a change from the command line is recorded under."""
     try:
         return f"cli:{getpass.getuser()}"
-    except (KeyError, OSError):  # a container's user may have no name
+    except KeyError, OSError:  # a container's user may have no name
         return "cli"

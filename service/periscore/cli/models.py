@@ -28,7 +28,7 @@ OwnRate = Annotated[
 ]
 
 
-def chosen_rate(fpr: float | None, alert_rate: float | None, *, own: bool) -> "Rate | None":
+def chosen_rate(fpr: float | None, alert_rate: float | None, *, own: bool) -> Rate | None:
     from periscore.registry.rollout import Rate
 
     given = (fpr is not None) + (alert_rate is not None) + own
@@ -37,13 +37,13 @@ def chosen_rate(fpr: float | None, alert_rate: float | None, *, own: bool) -> "R
     return Rate(fpr, alert_rate) if given else None
 
 
-def id_of(connection: "Connection", id_or_name: str | None) -> str | None:
+def id_of(connection: Connection, id_or_name: str | None) -> str | None:
     from periscore.registry import store
 
     return None if id_or_name is None else store.find(connection, id_or_name)
 
 
-def in_force(connection: "Connection") -> tuple[str | None, str]:
+def in_force(connection: Connection) -> tuple[str | None, str]:
     """The live model's id, and a sentence with its rate."""
     from periscore.registry import rollouts, store
 

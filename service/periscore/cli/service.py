@@ -104,7 +104,7 @@ def seed(
     typer.echo(f"{live} is live")
 
 
-def open_spool(folder: Path | None) -> "Spool":
+def open_spool(folder: Path | None) -> Spool:
     from periscore.decisions.spool import Spool
     from periscore.settings import read_settings
 

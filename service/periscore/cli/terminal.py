@@ -59,7 +59,7 @@ def open_table(
     decimal: Decimal,
     day_first: bool | None = None,
     encoding: str | None = None,
-) -> "Table":
+) -> Table:
     from periscore.tables.reader import Conventions, Table
 
     return Table(source, Conventions(decimal, day_first, encoding or Conventions.encoding))
@@ -97,4 +97,4 @@ def show(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     lines = [list(headings), *([str(cell) for cell in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
-        typer.echo("  ".join(map(str.ljust, line, widths)).rstrip())
+        typer.echo("  ".join(map(str.ljust, line, widths, strict=False)).rstrip())

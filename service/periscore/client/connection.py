@@ -33,7 +33,7 @@ class Service(httpx.Client):
         headers = {"authorization": f"Bearer {key.strip()}"}
         try:
             super().__init__(base_url=url, headers=headers, timeout=TIMEOUT_SECONDS)
-        except (httpx.InvalidURL, UnicodeError):
+        except httpx.InvalidURL, UnicodeError:
             raise PeriscoreError("--url or --key has characters that it cannot have.") from None
         self.retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(PassingError),

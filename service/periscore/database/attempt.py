@@ -11,7 +11,7 @@ from typing import Any
 import psycopg
 from sqlalchemy import Engine, event
 
-current: ContextVar["Attempt | None"] = ContextVar("attempt", default=None)
+current: ContextVar[Attempt | None] = ContextVar("attempt", default=None)
 
 
 class Attempt:

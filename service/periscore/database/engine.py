@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from hashlib import blake2b
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 
 import orjson
 import psycopg
@@ -20,7 +20,6 @@ from periscore.database.attempt import Attempt
 from periscore.errors import PeriscoreError, UnavailableError
 from periscore.settings import Settings
 
-T = TypeVar("T")
 CONNECTIONS = 4
 DEADLINE_SECONDS = 10.0
 # A replica that vanishes inside a transaction keeps its locks this long. Others wait longer.
@@ -59,7 +58,7 @@ def database_url(settings: Settings) -> URL:
             return url.set(drivername="postgresql+psycopg")
         if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
             return url.set(drivername="sqlite")
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         pass
     raise PeriscoreError("PERISCORE_DATABASE_URL must look like postgresql://user:password@host/db")
 
@@ -161,10 +160,14 @@ class Database:
             return self._begin(deadline, write=write, retry=False)  # it had died in the pool
         return connection
 
-    async def read(self, work: Callable[[Connection], T], deadline: float = DEADLINE_SECONDS) -> T:
+    async def read[T](
+        self, work: Callable[[Connection], T], deadline: float = DEADLINE_SECONDS
+    ) -> T:
         return await self._run(work, deadline, write=False)
 
-    async def write(self, work: Callable[[Connection], T], deadline: float = DEADLINE_SECONDS) -> T:
+    async def write[T](
+        self, work: Callable[[Connection], T], deadline: float = DEADLINE_SECONDS
+    ) -> T:
         """Work that misses its deadline may still commit, so it must be safe to repeat."""
         try:
             result = await self._run(work, deadline, write=True)
@@ -174,7 +177,7 @@ class Database:
         self._failing_until = 0.0
         return result
 
-    async def _run(self, work: Callable[[Connection], T], deadline: float, *, write: bool) -> T:
+    async def _run[T](self, work: Callable[[Connection], T], deadline: float, *, write: bool) -> T:
         attempt = Attempt()
 
         def run() -> T:

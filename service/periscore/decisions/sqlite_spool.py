@@ -43,7 +43,7 @@ def take_over(spool: Spool) -> None:
                 for rows in groups(old, rejected):
                     spool.write(f"0-{rows[0][0]:018}", [record for _, record in rows], state)
         path.unlink(missing_ok=True)
-    except (OSError, sqlite3.OperationalError):
+    except OSError, sqlite3.OperationalError:
         return
     except sqlite3.DatabaseError:
         log.exception("The old spool is damaged. What could not be read is in spool.db.damaged")

@@ -3,13 +3,9 @@
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
-class Batcher(Generic[T, R]):
+class Batcher[T, R]:
     """Items that arrive in one turn of the event loop, or during a call, share the next call.
 
     Calls never overlap, and take items in the order in which they came, up to `limit` in size.

@@ -49,7 +49,7 @@ class SnapshotFile:
     def load(self) -> Snapshot | None:
         try:
             return Snapshot.model_validate_json(self._path.read_bytes())
-        except (OSError, ValidationError):
+        except OSError, ValidationError:
             return None
 
     def save(self, snapshot: Snapshot) -> None:

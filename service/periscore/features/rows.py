@@ -14,7 +14,7 @@ from periscore.features.catalogue import FEATURES, WINDOWED
 from periscore.features.definitions import AGES
 from periscore.features.formulas import WINDOW, Moments, windowed_features
 from periscore.features.history import MerchantHistory
-from periscore.features.moments import moments_of
+from periscore.features.moments import last_of_day, moments_of
 from periscore.features.prepared import PreparedArrays
 from periscore.features.record import UNKNOWN
 from periscore.features.totals import WindowTotals
@@ -101,9 +101,13 @@ def parts_of(prepared: pl.DataFrame) -> Iterator[list[pl.DataFrame]]:
 
 
 def table_of(
-    part: pl.DataFrame, history: MerchantHistory, activity: Activity, recipe: Recipe, begins: int
+    part: pl.DataFrame,
+    history: MerchantHistory,
+    activity: Activity,
+    at: Whole,
+    recipe: Recipe,
+    begins: int,
 ) -> pl.DataFrame:
-    at = moments_of(history.periods, activity, live=recipe.live)
     found = measured(history, activity, at, begins)
     features = dict(zip(FEATURES, found.features, strict=True))
     date = pl.Series("date", activity.day[at]).cast(pl.Int32).cast(pl.Date)
@@ -122,14 +126,22 @@ def table_of(
     return pl.DataFrame(columns)
 
 
-def feature_rows(prepared: pl.DataFrame, recipe: Recipe, begins: int) -> pl.DataFrame:
-    """Daily or live rows for whole merchants, whose transactions are in order of merchant and time."""
+def feature_rows(
+    prepared: pl.DataFrame, recipe: Recipe, begins: int, *, day_ends: bool = False
+) -> pl.DataFrame:
+    """Daily or live rows for whole merchants, whose transactions are in order of merchant and time.
+
+    With `day_ends`, live rows include each day's last moment.
+    """
     tables = []
     for parts in parts_of(prepared):
         history = MerchantHistory.empty(parts[0]["merchant"].n_unique())
         for part in parts:
             activity = read_activity(PreparedArrays.of_frame(part), history.last_txn_time)
-            tables.append(table_of(part, history, activity, recipe, begins))
+            at = moments_of(history.periods, activity, live=recipe.live)
+            if day_ends:
+                at = np.union1d(at, last_of_day(activity))
+            tables.append(table_of(part, history, activity, at, recipe, begins))
             if part is not parts[-1]:
                 history = history.after(activity)
     return pl.concat(tables)

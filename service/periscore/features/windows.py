@@ -1,12 +1,10 @@
 """The stretches of time over which a merchant is measured. Each is counted back from a moment."""
 
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-
-Minute = TypeVar("Minute", int, NDArray[np.int64])
 
 MINUTES_A_DAY = 24 * 60
 
@@ -33,7 +31,7 @@ class Minutes:
     # It may start on the day before.
     days_back: ClassVar[int] = 1
 
-    def first_minute(self, minute: Minute) -> Minute:
+    def first_minute[Minute: (int, NDArray[np.int64])](self, minute: Minute) -> Minute:
         """Minutes are counted from 1970."""
         return (minute // self.step + 1) * self.step - self.length
 

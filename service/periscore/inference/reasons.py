@@ -1,11 +1,10 @@
 """Why a row scored as it did."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
-from typing_extensions import TypedDict
 
 from periscore.features import descriptions, sentences
 from periscore.inference.manifest import Feature

@@ -44,7 +44,7 @@ class DaySample:
         elif known:
             del self.for_shadow[lot]
 
-    def absorb(self, later: "DaySample") -> None:
+    def absorb(self, later: DaySample) -> None:
         self.narrow(later.cutoff)
         for lot, decision in later.for_drift.items():
             self.add_for_drift(lot, decision)

@@ -3,12 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TypeVar
 
 from periscore.monitoring.store import Outcome
 from periscore.rules.store import ByStatus
-
-K = TypeVar("K")
 
 
 @dataclass
@@ -38,7 +35,7 @@ def summed(rows: Iterable[Outcome]) -> Outcomes:
     return total
 
 
-def grouped(rows: Iterable[Outcome], key: Callable[[Outcome], K]) -> dict[K, Outcomes]:
+def grouped[K](rows: Iterable[Outcome], key: Callable[[Outcome], K]) -> dict[K, Outcomes]:
     groups: dict[K, Outcomes] = defaultdict(Outcomes)
     for row in rows:
         groups[key(row)].add(row)

@@ -24,7 +24,7 @@ class LoadedModels:
         """Copy a bundle to local disk, so that a restart needs no database."""
         try:
             bundle.write(self._folder / bundle.id)
-        except (OSError, BundleError):
+        except OSError, BundleError:
             # Another worker may have won the race. Otherwise the disk is full, which must not
             # stop a rollout.
             self._not_kept.add(bundle.id)

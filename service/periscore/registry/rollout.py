@@ -20,7 +20,7 @@ class Rate:
     fpr: float | None = None
     alert_rate: float | None = None
 
-    def of(self, manifest: Manifest) -> "Rate":
+    def of(self, manifest: Manifest) -> Rate:
         """The rate that this model works at, with exactly one of the two set."""
         if self.fpr or (self.alert_rate and manifest.alert_curve):
             return self
@@ -40,7 +40,7 @@ class Rate:
         """Whether people think of this model in its alert rate."""
         return bool(manifest.alert_rate or self.of(manifest).alert_rate)
 
-    def carried(self, old: Manifest, new: Manifest) -> "Rate":
+    def carried(self, old: Manifest, new: Manifest) -> Rate:
         """The rate that keeps the promise in force when `new` takes over from `old`.
 
         A model that scores after every transaction sees far more rows than a daily one, so with

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from xml.parsers.expat import ExpatError
 from zipfile import BadZipFile
 
@@ -25,8 +25,6 @@ from periscore.tables.numbers import Mark
 from periscore.tables.parts import Part
 from periscore.tables.recipes import recipe_of
 from periscore.tables.times import TimeColumn, to_clock, to_moments
-
-T = TypeVar("T")
 
 UNREADABLE = (
     *(pl.exceptions.PolarsError, ArrowException, CalamineError, csv.Error, ExpatError),
@@ -140,7 +138,7 @@ class Table:
         with self.blamed():
             return recipe_of(list(self._files.values()))
 
-    def map(
+    def map[T](
         self,
         convert: Callable[[pl.DataFrame], T],
         columns: Sequence[str] | None = None,
@@ -152,7 +150,7 @@ class Table:
         converted = self.map_sources(convert, columns, verbatim, empty_rows=empty_rows)
         return (result for _source, result in converted)
 
-    def map_sources(
+    def map_sources[T](
         self,
         convert: Callable[[pl.DataFrame], T],
         columns: Sequence[str] | None = None,

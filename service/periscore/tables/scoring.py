@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import starmap
 from pathlib import Path
-from typing import TypeVar
 
 import polars as pl
 
@@ -15,8 +14,6 @@ from periscore.progress import Report, silent
 from periscore.tables.reader import Table
 from periscore.tables.roles import ID
 from periscore.tables.writer import check_output, write_table
-
-T = TypeVar("T")
 
 
 def score_file(
@@ -58,7 +55,7 @@ def score_file(
     return write_table(starmap(score, batches), out), flagged
 
 
-def one_ahead(items: Iterator[T]) -> Iterator[T]:
+def one_ahead[T](items: Iterator[T]) -> Iterator[T]:
     """Make the next item while the caller works on this one."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, items, None)

@@ -26,7 +26,7 @@ class MerchantMoment:
     decision: Decision | None
 
     @classmethod
-    def of_last(cls, rows: MeasuredRows, decisions: Sequence[Decision]) -> "MerchantMoment":
+    def of_last(cls, rows: MeasuredRows, decisions: Sequence[Decision]) -> MerchantMoment:
         decision = decisions[-1] if decisions else None
         at_risk, paid_out = money_at_risk(rows, -1), float(rows.money[-1, 2])
         unscored = ["model", *["currency"] * bool(rows.unpriced[-1])]

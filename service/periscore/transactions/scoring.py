@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
-from typing import TypeVar
 from weakref import WeakValueDictionary
 
 import anyio
@@ -28,7 +27,6 @@ from periscore.transactions.setup_follower import SetupFollower
 from periscore.transactions.times import END, horizon
 from periscore.transactions.unsummarised import Unsummarised
 
-T = TypeVar("T")
 # A merchant with more, or with a larger summary, is worked on by itself.
 MANY_UNSUMMARISED, LARGE_SUMMARY = 5000, 2**20
 SLOW_DEADLINE = 60.0
@@ -69,7 +67,7 @@ class MerchantScorer:
                     await self._database.write(partial(drop_if_empty, merchant=merchant))
             return batch.moment
 
-    async def check(
+    async def check[T](
         self, merchant_id: str, database: Database, read_outcome: Callable[[Connection], T]
     ) -> tuple[MerchantMoment | None, T]:
         """Score one merchant now, whoever else has taken it, and read what its flags have led to.

@@ -64,7 +64,7 @@ class ScoringSetup:
     awaits_currency: bool
 
     @classmethod
-    def of(cls, live: Live | None, choices: StoredChoices) -> "ScoringSetup":
+    def of(cls, live: Live | None, choices: StoredChoices) -> ScoringSetup:
         own, notice = recipe_of(live.scorer.manifest) if live else (None, NO_MODEL)
         recipe = own or Recipe(live=True)
         rated = recipe.model_copy(update={"rates": recipe.rates or rates_of(choices.currency)})
@@ -75,7 +75,7 @@ class ScoringSetup:
     def change(self) -> int | None:
         return self.choices.change
 
-    def scores_like(self, other: "ScoringSetup") -> bool:
+    def scores_like(self, other: ScoringSetup) -> bool:
         same_numbers = (self.made_with, self.scored_with) == (other.made_with, other.scored_with)
         return same_numbers and self.live == other.live
 

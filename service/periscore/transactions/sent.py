@@ -136,7 +136,7 @@ class RowMaker:
                 micros = to_micros(datetime.fromisoformat(text.upper()))
             else:
                 micros = to_micros(datetime.combine(date.fromisoformat(text), time(), self._zone))
-        except (ValueError, TypeError):  # a time without an offset cannot be subtracted
+        except ValueError, TypeError:  # a time without an offset cannot be subtracted
             raise FieldError("time", TIME_FORM) from None
         if not 0 <= micros <= self._latest:
             raise FieldError("time", "must be after 1970 and at most five minutes ahead")

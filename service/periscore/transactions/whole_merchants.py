@@ -33,9 +33,11 @@ class Contents:
     begins: int
     complete_from: datetime | None
 
-    def rows_of(self, records: pl.DataFrame, names: pl.Series, recipe: Recipe) -> pl.DataFrame:
+    def rows_of(
+        self, records: pl.DataFrame, names: pl.Series, recipe: Recipe, *, day_ends: bool = False
+    ) -> pl.DataFrame:
         """The feature rows of one of `batches`, whose merchants have these names."""
-        rows = feature_rows(prepare(records, recipe), recipe, self.begins)
+        rows = feature_rows(prepare(records, recipe), recipe, self.begins, day_ends=day_ends)
         return rows.with_columns(merchant=names.gather(rows["merchant"])).rename({"merchant": ID})
 
 
@@ -101,7 +103,8 @@ def recent_rows(database: Database, recipe: Recipe, days: int) -> Sample:
     live = recipe.model_copy(update={"live": True, "fields": OPTIONAL_FIELDS})
     names, frames = pl.Series("merchant_id", chosen, pl.String), []
     for records in batches(database, chosen, since - NEEDED):
-        rows = active.rows_of(records, names, live)
+        # Rules apply at every moment, and a count may reach its limit after a day's last live row.
+        rows = active.rows_of(records, names, live, day_ends=True)
         frames.append(rows.filter(pl.col("time") >= from_micros(since)))
     return Sample(pl.concat(frames) if frames else pl.DataFrame(), len(chosen), len(merchant_ids))
 

@@ -87,7 +87,7 @@ class GuardedProtocol(HttpToolsProtocol):
         self._timer.cancel()
         super().connection_lost(exc)
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._reading = True
         self._bytes += len(data)
         super().data_received(data)

@@ -129,6 +129,6 @@ def test_a_damaged_stream_is_read_or_refused():
             damaged[rng.randrange(len(body))] = rng.choice([0, 255, rng.randrange(256)])
         try:
             read_stream(bytes(damaged), 1000, 2**20)
-        except (Problem, FieldError):
+        except Problem, FieldError:
             refused += 1
     assert 100 < refused < 500

@@ -1,4 +1,6 @@
-from tests.support.ledger import WEIGHTS, check, ledger_bundle, payment, saved, send, trading
+from datetime import timedelta
+
+from tests.support.ledger import WEIGHTS, ago, check, ledger_bundle, payment, saved, send, trading
 from tests.support.service import App
 
 
@@ -25,3 +27,13 @@ def test_a_starter_on_measures_that_the_model_lacks_is_previewed_holds_and_is_cl
         send(app, [payment("disputed")])
         answer = check(app, "disputed")
         assert (answer["standing"], answer["payouts"]) == ("clear", "allow")
+
+
+def test_a_preview_sees_a_limit_that_is_reached_after_the_last_live_row(tmp_path):
+    noon = ago(days=3).replace(hour=12)
+    sales = [payment("shop", noon + timedelta(seconds=i)) for i in range(60)]
+    when = [{"feature": "txn_count_1d", "op": ">=", "value": 60}]
+    with App(tmp_path, saved(ledger_bundle(), tmp_path / "model")) as app:
+        send(app, sales)
+        draft = {"name": "Busy", "when": when, "then": "alert"}
+        assert app.http.post("/rules/preview", json=draft).json()["examples"] == ["shop"]

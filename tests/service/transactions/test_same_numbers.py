@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from periscore.features.beginning import BUSY_DAYS
 from periscore.features.rows import FEATURES
 from periscore.inference.manifest import Feature
 from periscore.transactions import scoring, unsummarised
@@ -17,7 +18,8 @@ from tests.support.service import App, cli
 
 # Berlin's clocks went back at 01:00 UTC, three hours after its midnight.
 CHANGE = datetime(2026, 10, 25, 1, tzinfo=UTC)
-OPENING = payment("first", CHANGE - timedelta(days=130))
+# Enough days to settle when the ledger begins, whatever the other tests send.
+OPENING = [payment("first", CHANGE - timedelta(days=130 - day)) for day in range(BUSY_DAYS)]
 TRADE = Feature(name="mcc", kind="category", categories=["5812"], typical="5812")
 CHOICES = {
     "amount": [1.0, 10.0, 19.99, 250.0, 4000.01],
@@ -65,12 +67,12 @@ def replicas(request, tmp_path_factory):
         patch.setattr(unsummarised, "PART", 9)
         patch.setattr(scoring, "MANY_UNSUMMARISED", 14)
         patch.setattr("periscore.transactions.progress.FEW_TRANSACTIONS", 3)
-        send(one, [OPENING])
+        send(one, OPENING)
         yield one, two
 
 
 def from_files(transactions, model, folder):
-    pl.DataFrame([*transactions, OPENING], infer_schema_length=None).write_csv(folder / "sent.csv")
+    pl.DataFrame([*transactions, *OPENING], infer_schema_length=None).write_csv(folder / "sent.csv")
     rates = {"currency": [*RECIPE.rates], "rate": [*RECIPE.rates.values()]}
     pl.DataFrame(rates).write_csv(folder / "rates.csv")
     table, scores = folder / "live.parquet", folder / "scores.parquet"

@@ -25,7 +25,7 @@ from periscore_training.promise import Promise
 def merchant_days(merchants, days, seed=0):
     merchant, day = np.divmod(np.arange(merchants * days), days)
     x, y = np.random.default_rng(seed).normal(size=(2, len(day)))
-    dates = np.datetime64("2026-01-01") + day
+    dates = np.datetime64("2026-01-01") + day.astype("timedelta64[D]")
     return pl.DataFrame({"merchant_id": merchant, "date": dates, "x": x, "y": y, "label": 0})
 
 

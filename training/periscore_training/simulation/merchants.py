@@ -95,7 +95,7 @@ class Population:
 
     def __init__(self, count: int, days: int, fraud_share: float, rng: np.random.Generator) -> None:
         trade = rng.integers(len(TRADES), size=count)
-        kind = rng.choice(list(HONEST_KINDS), count, p=list(HONEST_KINDS.values()))
+        kind = rng.choice(np.array(list(HONEST_KINDS), np.str_), count, p=list(HONEST_KINDS.values()))
         self.mcc = TRADES["mcc"][trade]
         self.habits = usual_habits(trade, kind == "high_ticket", rng)
         self.currency = rng.choice(len(RATES), count, p=CURRENCY_SHARES)
@@ -119,7 +119,8 @@ class Population:
         )
 
     def trading(self, day: int) -> NDArray[np.bool_]:
-        return (self._opens <= day) & (day < self._closes)
+        trading: NDArray[np.bool_] = (self._opens <= day) & (day < self._closes)
+        return trading
 
     def honest_day(self, day: int, *, weekend: bool, rng: np.random.Generator) -> Habits:
         habits = {name: values.copy() for name, values in self.habits.items()}

@@ -50,11 +50,12 @@ class Simulation:
     def truth(self) -> pl.DataFrame:
         """The fraudulent merchants, their kinds, and the first and last days of their fraud."""
         frauds, start = self._people.frauds, np.datetime64(self.scenario.start)
+        last = np.minimum(frauds.start + frauds.length, self.scenario.days) - 1
         merchants = {
             "merchant_id": self._ids,
             "kind": frauds.kind,
-            "first_date": start + frauds.start,
-            "date": start + np.minimum(frauds.start + frauds.length, self.scenario.days) - 1,
+            "first_date": start + frauds.start.astype("timedelta64[D]"),
+            "date": start + last.astype("timedelta64[D]"),
         }
         return pl.DataFrame(merchants).filter(pl.col("kind") != "")
 

@@ -96,5 +96,5 @@ def read_stream(body: bytes, max_rows: int, max_bytes: int) -> pl.DataFrame:
     """Its columns are numbers and text, or structs of those."""
     try:
         return pl.DataFrame(read_batches(body, max_rows, max_bytes))
-    except (pa.ArrowException, pl.exceptions.PolarsError, OSError, UnicodeError):
+    except pa.ArrowException, pl.exceptions.PolarsError, OSError, UnicodeError:
         raise Problem(400, "body: is not a valid Arrow IPC stream") from None

@@ -110,7 +110,7 @@ def row_reader(sent: SentTransactions) -> Callable[[msgspec.Raw], Transaction]:
     def read(row: msgspec.Raw) -> Transaction:
         try:
             return decode(row)
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except msgspec.DecodeError, UnicodeDecodeError:
             return read_by_name(row)
 
     def read_by_name(row: msgspec.Raw) -> Transaction:

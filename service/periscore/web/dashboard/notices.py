@@ -30,5 +30,5 @@ def encode(notice: Notice) -> str:
 def waiting(request: HTTPConnection) -> Notice | None:
     try:
         return Notice.model_validate_json(urlsafe_b64decode(request.cookies[COOKIE]))
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return None

@@ -51,7 +51,7 @@ class Forest(nn.Module):
             return self.members(raw).mean(1)
         trees = tree_attributes(self._boosters, self._columns.learned, self._columns.width)
         columns = self._columns(raw)
-        logit: Tensor = TreeEnsemble.apply(torch.cat([columns, -columns], 1), trees)  # type: ignore[no-untyped-call]
+        logit: Tensor = TreeEnsemble.apply(torch.cat([columns, -columns], 1), trees)
         return logit.view(-1) - float(np.mean(self._priors))
 
 

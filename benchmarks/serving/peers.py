@@ -17,11 +17,14 @@ PACKAGES = {
     "fastapi": ["fastapi", "uvicorn", "httptools", "uvloop", "redis[hiredis]", "prometheus-client"],
 }
 
+# MLServer installs on no later Python.
+PYTHONS = {"mlserver": os.environ.get("MLSERVER_PYTHON", "python3.12"), "fastapi": sys.executable}
+
 
 def programs(name):
     folder = (CACHE / "peers" / name).resolve()
     if not (folder / "installed").exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([PYTHONS[name], "-m", "venv", "--clear", folder], check=True)
         install = [folder / "bin/pip", "install", "--quiet"]
         subprocess.run([*install, "--upgrade", "pip"], check=True)
         subprocess.run([*install, "numpy", *PACKAGES[name]], check=True)

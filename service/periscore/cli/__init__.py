@@ -1,5 +1,6 @@
 """The command line. Heavy imports happen inside the commands that need them."""
 
+import gc
 import signal
 import sys
 from pathlib import Path
@@ -68,6 +69,7 @@ def complaint(error: BaseException) -> str | None:
 def main() -> None:
     # Leaving by exception removes scratch folders.
     signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    gc.set_threshold(100_000)  # or imports spend much of their time on collections
     try:
         app(prog_name="periscore")
     except Exception as error:

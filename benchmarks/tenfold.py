@@ -73,7 +73,7 @@ def served(service):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--merchants", type=int, default=300, help="each trades for 90 days")
+    parser.add_argument("--merchants", type=int, default=200, help="each trades for 90 days")
     parser.add_argument("--seed", type=int, default=41)
     options, times = parser.parse_args(), defaultdict(list)
     sizes = (options.merchants, 10 * options.merchants)

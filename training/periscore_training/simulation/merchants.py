@@ -95,7 +95,9 @@ class Population:
 
     def __init__(self, count: int, days: int, fraud_share: float, rng: np.random.Generator) -> None:
         trade = rng.integers(len(TRADES), size=count)
-        kind = rng.choice(np.array(list(HONEST_KINDS), np.str_), count, p=list(HONEST_KINDS.values()))
+        kind = rng.choice(
+            np.array(list(HONEST_KINDS), np.str_), count, p=list(HONEST_KINDS.values())
+        )
         self.mcc = TRADES["mcc"][trade]
         self.habits = usual_habits(trade, kind == "high_ticket", rng)
         self.currency = rng.choice(len(RATES), count, p=CURRENCY_SHARES)

@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -11,6 +12,7 @@ from tests.support.rows import merchants
 from tests.support.servers import Postgres, Redis, find_program
 from tests.support.service import App
 
+gc.set_threshold(100_000)  # each full collection walks all of PyTorch
 settings.register_profile(
     "seeded",
     derandomize=True,

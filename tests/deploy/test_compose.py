@@ -140,9 +140,8 @@ def python_for_anyone(root):
     home = Path(sys.base_prefix)
     if not NOBODY or all(folder.stat().st_mode & 1 for folder in (home, *home.parents)):
         return sys.executable, {}
-    shutil.copytree(
-        home, root / "python", ignore=shutil.ignore_patterns("site-packages", "test", "*.a")
-    )
+    unneeded = shutil.ignore_patterns("site-packages", "test", "*.a")
+    shutil.copytree(home, root / "python", symlinks=True, ignore=unneeded)
     libraries = {"LD_LIBRARY_PATH": str(root / "python/lib")}
     return root / "python/bin" / f"python{sysconfig.get_python_version()}", libraries
 

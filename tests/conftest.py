@@ -1,4 +1,3 @@
-import gc
 import os
 
 import pytest
@@ -12,7 +11,6 @@ from tests.support.rows import merchants
 from tests.support.servers import Postgres, Redis, find_program
 from tests.support.service import App
 
-gc.set_threshold(100_000)  # each full collection walks all of PyTorch
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -12,6 +12,8 @@ from tests.support.rows import FRAUD, ORDINARY
 from tests.support.servers import free_port
 from tests.support.service import KEY, cli, merchant
 
+pytestmark = pytest.mark.slow
+
 TODAY = datetime.now(UTC).date()
 YESTERDAY = TODAY - timedelta(days=1)
 

@@ -17,6 +17,8 @@ from periscore.settings import Settings
 from tests.support.rows import ORDINARY
 from tests.support.traffic import ON_SQLITE, Request, Worker, days_ago, plain_bundle
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def worker(connection):

@@ -20,6 +20,8 @@ from periscore.registry.rollout import Rate
 from periscore.settings import Settings
 from tests.support.traffic import ON_SQLITE, Request, Worker, days_ago, plain_bundle
 
+pytestmark = pytest.mark.slow
+
 MONTH = Period(days_ago(29), days_ago(0))
 EVERYTHING_SAMPLED = Settings(audit_sample=500)
 # A merchant, its day, its score, and whether this is the day's row.

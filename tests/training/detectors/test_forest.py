@@ -17,6 +17,8 @@ from periscore_training.nn.encoding import Encoder
 from tests.support.models import QUICK, prepare_quickly
 from tests.support.rows import merchants
 
+pytestmark = pytest.mark.slow
+
 
 def exported(forest, features):
     return Graph(export_detector(forest, features).SerializeToString())

@@ -8,6 +8,8 @@ from periscore_training.detectors.imad.training import objective
 from periscore_training.nn.sampling import gaussian
 from tests.support.models import QUICK
 
+pytestmark = pytest.mark.slow
+
 EVERYTHING = {"imputer", "projector", "reconstructor"}
 MOVED = {
     "sinkhorn": {"imputer", "projector"},

@@ -12,6 +12,8 @@ from periscore_training.nn.learner import Batches, LearnerSettings
 from periscore_training.options import Options
 from tests.support.models import QUICK
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_equations_on_worked_values():
     scores = torch.tensor([-1.0, 0.5, 4.0, 6.0])

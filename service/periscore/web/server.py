@@ -7,7 +7,7 @@ import signal
 import socket
 import sys
 import threading
-from contextlib import ExitStack
+from contextlib import suppress
 from tempfile import TemporaryDirectory
 from types import FrameType
 from typing import Any
@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 import uvicorn
 from fastapi import FastAPI
+from uvicorn.supervisors import Multiprocess
 
 from periscore.errors import PeriscoreError
 from periscore.logs import configure_logs
@@ -32,6 +33,16 @@ DEFERRED_MODEL = "_PERISCORE_DEFERRED_MODEL_MODEL"
 # A database thread takes the interpreter lock after every round trip. At the default of 5 ms
 # a busy event loop would make one commit last a tenth of a second.
 SWITCH_SECONDS = 0.0005
+
+
+class Supervisor(Multiprocess):
+    """uvicorn keeps the worker's end of the health check's pipe open too. A worker that died during
+    a check would then pass for a slow one, and not be replaced for `STARTUP_SECONDS`."""
+
+    def keep_subprocess_alive(self) -> None:
+        for worker in self.processes:
+            worker.child_conn.close()
+        super().keep_subprocess_alive()
 
 
 def announce_draining(app: FastAPI) -> None:
@@ -83,25 +94,28 @@ def run(settings: Settings, deferred_model: str | None, host: str, port: int, wo
     os.environ[DEFERRED_MODEL] = deferred_model or ""
     # uvicorn raises the signal again once it has drained. Exiting by exception lets callers tidy up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with ExitStack() as cleanup:
-        if workers > 1:
-            folder = cleanup.enter_context(TemporaryDirectory(prefix="periscore-metrics-"))
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-        uvicorn.run(
-            f"{__name__}:{start_worker.__name__}",
-            factory=True,
-            host=host,
-            port=port,
-            workers=workers,
-            http=GuardedProtocol,
-            ws="none",
-            lifespan="on",
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,  # the app does this, where it matters
-            server_header=False,
-            timeout_worker_healthcheck=STARTUP_SECONDS,
-            timeout_keep_alive=KEEP_ALIVE_SECONDS,
-            timeout_lame_duck=settings.drain_seconds,
-            timeout_graceful_shutdown=GRACE_SECONDS,
-        )
+    config = uvicorn.Config(
+        f"{__name__}:{start_worker.__name__}",
+        factory=True,
+        host=host,
+        port=port,
+        workers=workers,
+        http=GuardedProtocol,
+        ws="none",
+        lifespan="on",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,  # the app does this, where it matters
+        server_header=False,
+        timeout_worker_healthcheck=STARTUP_SECONDS,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_lame_duck=settings.drain_seconds,
+        timeout_graceful_shutdown=GRACE_SECONDS,
+    )
+    if workers == 1:
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(config).run()
+        return
+    with TemporaryDirectory(prefix="periscore-metrics-") as folder:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        Supervisor(config, [config.bind_socket()]).run()

@@ -2,6 +2,7 @@ import os
 import re
 import signal
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -59,6 +60,16 @@ def test_a_workers_death_loses_no_decision_and_no_count(bundle, stores, tmp_path
         assert len(totals) == 1
         assert acknowledged <= totals.pop() <= acknowledged + 3
         load.check_stored(service, exactly=False)
+
+
+def test_a_worker_that_dies_while_asked_for_its_health_is_replaced(bundle, stores, tmp_path):
+    with Service(tmp_path, bundle, workers=2, **stores) as service:
+        eventually(lambda: service.log.count("startup complete") == 2, 90)
+        worker = workers_of(service)[0]
+        os.kill(worker, signal.SIGSTOP)
+        time.sleep(1.5)  # the supervisor asks twice a second
+        os.kill(worker, signal.SIGKILL)
+        assert eventually(lambda: service.log.count("startup complete") == 3, 90)
 
 
 def test_workers_let_go_of_the_port_when_their_supervisor_is_killed(bundle, stores, tmp_path):

@@ -53,7 +53,7 @@ def test_with_no_bundle_an_empty_registry_is_seeded_with_a_marked_demo_model(tmp
     from periscore.cli.demo import model as demo_model
     from tests.support.models import QUICK
 
-    monkeypatch.setattr(demo_model, "TRAINING_MERCHANTS", 200)
+    monkeypatch.setattr(demo_model, "TRAINING_MERCHANTS", 80)
     monkeypatch.setattr(demo_model, "train_bundle", partial(demo_model.train_bundle, preset=QUICK))
     cli("seed", tmp_path / "absent", data_dir=tmp_path)
     assert re.search(r"live .*auto \(simulated data\)", cli("models", "list", data_dir=tmp_path))

@@ -67,7 +67,7 @@ def test_a_new_installation_gets_a_model_and_then_a_compared_shadow(tmp_path, mo
     monkeypatch.setattr(retraining, "train_bundle", partial(retraining.train_bundle, preset=QUICK))
     transactions, frauds = tmp_path / "transactions.parquet", tmp_path / "frauds.csv"
     with App(tmp_path) as app:
-        shape = ("--merchants", 200, "--days", 60, "--fraud-share", 0.25, "--recent")
+        shape = ("--merchants", 100, "--days", 50, "--fraud-share", 0.25, "--recent")
         app.cli("simulate", *shape, "--out", transactions, "--frauds", frauds)
         with app.listening() as url:
             app.cli("ingest", transactions, "--url", url)

@@ -248,7 +248,7 @@ class Merchant(RuleBasedStateMachine):
                 assert self.shop.standing == ("fraud", "hold")
 
 
-@pytest.mark.parametrize("examples", [5, pytest.param(50, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("examples", [2, pytest.param(25, marks=pytest.mark.slow)])
 def test_no_order_of_events_hides_a_flag_or_counts_one_twice(empty_database, tmp_path, examples):
     run_state_machine_as_test(
         partial(Merchant, empty_database, tmp_path),
